@@ -41,15 +41,11 @@ fn entry_point(function: &Function, handles: &[String]) -> String {
 
 fn body(function: &Function) -> String {
     let name = function.c_name();
-    let comm = function.parameters.iter().find(|parameter| anchors_errors(parameter, function));
-    let comm = comm.map_or("None".into(), |comm| {
-        let peek = if comm.kind.role == Role::Mut { "peek" } else { "decode" };
-        format!("Some(handles::{peek}::<A, _>(Object::Comm, c_{}))", comm.name)
-    });
+    let anchor = anchor(function);
     if function.missing {
         return match function.quiet {
             true => "entry::missing_quietly::<A>()".into(),
-            false => format!("entry::missing::<A>({name:?}, {comm})"),
+            false => format!("entry::missing::<A>({name:?}, {anchor})"),
         };
     }
     let (conversions, call, outputs) = parts(function);
@@ -69,14 +65,33 @@ fn body(function: &Function) -> String {
         format!("|{state}| {{\n{conversions}let ({results}) = {call}?;\n{stores}Ok(())\n}}");
     match function.quiet {
         true => format!("entry::quiet::<A>({closure})"),
-        false => format!("entry::{enter}::<A>({name:?}, {comm}, {closure})"),
+        false => format!("entry::{enter}::<A>({name:?}, {anchor}, {closure})"),
     }
 }
 
-/// Whether the parameter is a communicator given to the call, whose handler gets its errors.
-fn anchors_errors(parameter: &Parameter, function: &Function) -> bool {
-    let c_type = parameter.kind.c_type(function.large);
-    c_type == "MPI_Comm" || c_type == "MPI_Comm *" && parameter.kind.role == Role::Mut
+/// The objects that have an error handler.
+const RESPONSIBLE: [&str; 4] = ["Comm", "Win", "File", "Session"];
+
+/// An expression for the object whose handler gets the function's errors.
+fn anchor(function: &Function) -> String {
+    if let Some(object) = function.raises_on_null {
+        let null = format!("mpi::constants::{}_NULL", object.to_uppercase());
+        return format!("Some((Object::{object}, {null}))");
+    }
+    let given = function.parameters.iter().find_map(|parameter| {
+        let object = responsible(parameter, function)?;
+        let peek = if parameter.kind.role == Role::Mut { "peek" } else { "decode" };
+        let handle = format!("handles::{peek}::<A, _>(Object::{object}, c_{})", parameter.name);
+        Some(format!("Some((Object::{object}, {handle}))"))
+    });
+    given.unwrap_or("None".into())
+}
+
+/// The kind of object that the parameter gives to the call, if that kind has an error handler.
+fn responsible(parameter: &Parameter, function: &Function) -> Option<&'static str> {
+    let c_type = parameter.kind.c_type(function.large).strip_prefix("MPI_")?;
+    let given = if parameter.kind.role == Role::Mut { c_type.strip_suffix(" *")? } else { c_type };
+    RESPONSIBLE.into_iter().find(|object| *object == given)
 }
 
 /// The statements that convert the arguments, the call, and the names of its outputs.
@@ -97,8 +112,8 @@ fn parts(function: &Function) -> (String, String, Vec<&'static str>) {
     let outputs = converted.iter().filter(|parameter| parameter.kind.role == Role::Out);
     let outputs = outputs.map(|parameter| parameter.name).collect();
 
-    // The communicator goes first: ranks are checked against it.
-    converted.sort_by_key(|parameter| !anchors_errors(parameter, function));
+    // The communicator or window goes first: ranks are checked against it.
+    converted.sort_by_key(|parameter| responsible(parameter, function).is_none());
     (
         converted.iter().map(|parameter| conversion(parameter, function.large)).collect(),
         call,

@@ -37,6 +37,8 @@ pub struct Function {
     pub variadic: bool,
     /// Its errors are returned and never reach an error handler.
     pub quiet: bool,
+    /// Its errors go to the handler of this kind of object's null handle.
+    pub raises_on_null: Option<&'static str>,
     pub missing: bool,
     /// The standard has it no longer, so the header does not declare it.
     pub removed: bool,
@@ -84,6 +86,7 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
         large: false,
         variadic: false,
         quiet: false,
+        raises_on_null: None,
         missing: false,
         removed: false,
     };
@@ -97,6 +100,7 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
                     name => format!("{chapter}::{name}"),
                 }
             }
+            "on" => function.raises_on_null = Some(words.next().ok_or("no object")?),
             "anytime" => function.needs = Needs::Anytime,
             "stateless" => function.needs = Needs::Nothing,
             "large" => function.large = true,

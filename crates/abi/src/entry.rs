@@ -4,15 +4,16 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mpi::constants::Class;
-use mpi::{Error, ErrorCode, Handle, Mpi, Result};
+use mpi::errors::Anchor;
+use mpi::{Error, ErrorCode, Mpi, Result};
 
 use crate::{Abi, scalars};
 
-/// Runs a function that needs MPI to be initialised. `comm` is where its errors are raised.
+/// Runs a function that needs MPI to be initialised. `anchor` is where its errors are raised.
 #[inline(always)]
 pub unsafe fn running<A: Abi>(
     function: &'static str,
-    comm: Option<Handle>,
+    anchor: Anchor,
     body: impl FnOnce(&'static Mpi) -> Result<()>,
 ) -> i32 {
     let checked = |mpi: &'static Mpi| {
@@ -20,21 +21,21 @@ pub unsafe fn running<A: Abi>(
         body(mpi)
     };
     // SAFETY: the caller's contract is the same.
-    unsafe { anytime::<A>(function, comm, checked) }
+    unsafe { anytime::<A>(function, anchor, checked) }
 }
 
 /// Runs a function that may also be called before `MPI_Init` and after `MPI_Finalize`.
 #[inline(always)]
 pub unsafe fn anytime<A: Abi>(
     function: &'static str,
-    comm: Option<Handle>,
+    anchor: Anchor,
     body: impl FnOnce(&'static Mpi) -> Result<()>,
 ) -> i32 {
     // SAFETY: the program keeps to the thread level that it asked for.
     let (_held, mpi) = unsafe { Mpi::enter() };
     match without_panic(|| body(mpi)) {
         Ok(()) => 0,
-        Err(error) => raise::<A>(mpi, function, comm, error),
+        Err(error) => raise::<A>(mpi, function, anchor, error),
     }
 }
 
@@ -42,13 +43,13 @@ pub unsafe fn anytime<A: Abi>(
 #[inline(always)]
 pub unsafe fn stateless<A: Abi>(
     function: &'static str,
-    comm: Option<Handle>,
+    anchor: Anchor,
     body: impl FnOnce() -> Result<()>,
 ) -> i32 {
     match without_panic(body) {
         Ok(()) => 0,
         // SAFETY: the caller's contract is the same.
-        Err(error) => unsafe { fail::<A>(function, comm, error) },
+        Err(error) => unsafe { fail::<A>(function, anchor, error) },
     }
 }
 
@@ -60,12 +61,12 @@ pub fn quiet<A: Abi>(body: impl FnOnce() -> Result<()>) -> i32 {
 /// Fails for a function that this release does not have.
 #[cold]
 #[inline(never)]
-pub unsafe fn missing<A: Abi>(function: &'static str, comm: Option<Handle>) -> i32 {
+pub unsafe fn missing<A: Abi>(function: &'static str, anchor: Anchor) -> i32 {
     let error =
         Error::new(Class::UnsupportedOperation, "this release of Verbatim lacks the function")
             .help("`verbatim info` lists every function that is missing");
     // SAFETY: the caller's contract is the same.
-    unsafe { fail::<A>(function, comm, error) }
+    unsafe { fail::<A>(function, anchor, error) }
 }
 
 pub fn missing_quietly<A: Abi>() -> i32 {
@@ -74,16 +75,16 @@ pub fn missing_quietly<A: Abi>() -> i32 {
 
 #[cold]
 #[inline(never)]
-unsafe fn fail<A: Abi>(function: &'static str, comm: Option<Handle>, error: Error) -> i32 {
+unsafe fn fail<A: Abi>(function: &'static str, anchor: Anchor, error: Error) -> i32 {
     // SAFETY: the caller's contract is the same.
-    unsafe { anytime::<A>(function, comm, |_| Err(error)) }
+    unsafe { anytime::<A>(function, anchor, |_| Err(error)) }
 }
 
 /// Runs outside `catch_unwind`, so that a C++ error handler may throw.
 #[cold]
 #[inline(never)]
-fn raise<A: Abi>(mpi: &Mpi, function: &'static str, comm: Option<Handle>, error: Error) -> i32 {
-    let code: ErrorCode = mpi::errors::raise(mpi, function, comm, error);
+fn raise<A: Abi>(mpi: &Mpi, function: &'static str, anchor: Anchor, error: Error) -> i32 {
+    let code: ErrorCode = mpi::errors::raise(mpi, function, anchor, error);
     scalars::encode_error_code::<A>(code)
 }
 

@@ -21,9 +21,12 @@ thread_local! {
     static GUARD: Cell<Option<std::mem::ManuallyDrop<MutexGuard<'static, ()>>>> = const { Cell::new(None) };
 }
 
-/// Makes every later call take the lock. No other thread may be in the library now.
+/// Gives the lock to this thread, which is in the library, and makes every later call take it.
 pub fn switch_on() {
-    ON.store(true, Relaxed);
+    if !is_on() {
+        acquire();
+        ON.store(true, Relaxed);
+    }
 }
 
 #[inline(always)]
@@ -38,7 +41,6 @@ pub(crate) fn is_wanted() -> bool {
 
 /// This thread is in the library.
 pub struct Held {
-    locked: bool,
     on_this_thread: PhantomData<*const ()>,
 }
 
@@ -46,17 +48,16 @@ pub struct Held {
 /// Unless the lock is switched on, no other thread is in the library until the result is dropped.
 #[inline(always)]
 pub unsafe fn enter() -> Held {
-    let locked = is_on();
-    if locked {
+    if is_on() {
         acquire();
     }
-    Held { locked, on_this_thread: PhantomData }
+    Held { on_this_thread: PhantomData }
 }
 
 impl Drop for Held {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.locked {
+        if is_on() {
             release();
         }
     }
@@ -69,10 +70,16 @@ pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
     struct Reacquire;
     impl Drop for Reacquire {
         fn drop(&mut self) {
-            acquire();
+            // A call that `outside` made may have switched it on.
+            if is_on() {
+                acquire();
+            }
         }
     }
-    let _reacquire = if is_on() && release() { Some(Reacquire) } else { None };
+    if is_on() {
+        release();
+    }
+    let _reacquire = Reacquire;
     outside()
 }
 
@@ -88,10 +95,9 @@ fn acquire() {
     GUARD.set(Some(std::mem::ManuallyDrop::new(guard)));
 }
 
-/// Says whether this thread had the lock.
 #[cold]
-fn release() -> bool {
-    GUARD.take().map(std::mem::ManuallyDrop::into_inner).is_some()
+fn release() {
+    drop(GUARD.take().map(std::mem::ManuallyDrop::into_inner));
 }
 
 /// State that belongs to whichever thread holds the lock.

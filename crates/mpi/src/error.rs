@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::comm::Comm;
 use crate::constants::Class;
+use crate::errors::Responsible;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -29,8 +29,8 @@ pub(crate) struct Report {
     pub detail: Option<String>,
     /// What to do.
     pub help: Option<String>,
-    /// Where to raise it, for a call that names no communicator itself.
-    pub comm: Option<Rc<Comm>>,
+    /// Where to raise it, if not on the object that the call was given.
+    pub owner: Option<Rc<dyn Responsible>>,
 }
 
 impl Error {
@@ -46,7 +46,7 @@ impl Error {
             summary: summary.into(),
             detail: None,
             help: None,
-            comm: None,
+            owner: None,
         }))
     }
 
@@ -72,8 +72,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn on(mut self, comm: &Rc<Comm>) -> Error {
-        self.0.comm = Some(comm.clone());
+    pub(crate) fn on(mut self, owner: &Rc<impl Responsible>) -> Error {
+        self.0.owner = Some(owner.clone());
         self
     }
 

@@ -11,7 +11,7 @@ use engine::{Completion, Engine, TransferId};
 
 use crate::table::{self, Table};
 use crate::{attribute, bsend, call, channel, comm, datatype, errors, group, info, memory};
-use crate::{operation, p2p, request};
+use crate::{io, one_sided, operation, p2p, request, session};
 
 /// Neither `Send` nor `Sync`: a reference proves that its thread holds the lock. No `RefCell` in it
 /// may stay borrowed across a wait or a user's callback, where another call can come in.
@@ -23,6 +23,9 @@ pub struct Mpi {
     pub ops: Table<Rc<operation::Op>, { table::OP }>,
     pub errhandlers: Table<Rc<errors::Errhandler>, { table::ERRHANDLER }>,
     pub infos: Table<Rc<info::Info>, { table::INFO }>,
+    pub wins: Table<Rc<one_sided::Win>, { table::WIN }>,
+    pub files: Table<Rc<io::File>, { table::FILE }>,
+    pub sessions: Table<Rc<session::Session>, { table::SESSION }>,
     pub(crate) keyvals: Table<Rc<attribute::Keyval>, { table::KEYVAL }>,
     pub(crate) requests: Table<request::Request, { table::REQUEST }>,
     pub(crate) messages: Table<p2p::Message, { table::MESSAGE }>,

@@ -33,8 +33,11 @@ pub const INFO: usize = 5;
 pub const REQUEST: usize = 6;
 pub const MESSAGE: usize = 7;
 pub const KEYVAL: usize = 8;
+pub const WIN: usize = 9;
+pub const FILE: usize = 10;
+pub const SESSION: usize = 11;
 
-const KINDS: [Kind; 9] = [
+const KINDS: [Kind; 12] = [
     kind("a communicator", Class::Comm, constants::COMM_NULL, 8),
     kind("a group", Class::Group, constants::GROUP_NULL, 8),
     kind("a datatype", Class::Type, constants::DATATYPE_NULL, 256),
@@ -44,6 +47,9 @@ const KINDS: [Kind; 9] = [
     kind("a request", Class::Request, constants::REQUEST_NULL, 1),
     kind("a matched message", Class::Request, constants::MESSAGE_NULL, 8),
     kind("an attribute key", Class::Keyval, Handle::INVALID, 1),
+    kind("a window", Class::Win, constants::WIN_NULL, 1),
+    kind("a file", Class::File, constants::FILE_NULL, 1),
+    kind("a session", Class::Session, constants::SESSION_NULL, 1),
 ];
 
 pub enum Fate {

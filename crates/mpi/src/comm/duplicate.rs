@@ -25,6 +25,17 @@ pub fn comm_dup_with_info(
     inherit(mpi, ids.connect(&roll, comm), comm, info.as_deref())
 }
 
+impl Comm {
+    /// A duplicate for the library's own traffic, with no handle and nothing inherited. Collective.
+    pub(crate) fn private_copy(self: &Rc<Self>, mpi: &'static Mpi, name: &str) -> Result<Rc<Comm>> {
+        let ids = Ids::like(mpi, self);
+        let roll = call::blocking(mpi, self, async |call| Roll::of(call, ids.entry()).await)?;
+        let copy = ids.connect(&roll, self);
+        copy.name.replace(name.as_bytes().into());
+        Ok(Rc::new(copy))
+    }
+}
+
 pub fn comm_idup(mpi: &'static Mpi, comm: &Rc<Comm>) -> Result<(Handle, Handle)> {
     comm_idup_with_info(mpi, comm, None)
 }

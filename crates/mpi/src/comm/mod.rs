@@ -22,8 +22,8 @@ use engine::Peer;
 
 use crate::attribute::Attributes;
 use crate::channel::{Channel, ContextId};
-use crate::constants::{COMM_SELF, COMM_WORLD, Class, Comparison};
-use crate::errors::Installed;
+use crate::constants::{COMM_SELF, COMM_WORLD, Class, Comparison, Object};
+use crate::errors::{Installed, Responsible};
 use crate::group::{self, Group};
 use crate::topology::Topology;
 use crate::{Error, Handle, Mpi, Result};
@@ -148,9 +148,27 @@ impl Comm {
         })
     }
 
-    fn group(&self) -> Group {
+    pub(crate) fn group(&self) -> Group {
         let channel = self.within_group();
         Group::new(channel.peers().clone(), Some(channel.rank()))
+    }
+}
+
+impl Responsible for Comm {
+    fn object(&self) -> Object {
+        Object::Comm
+    }
+
+    fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    fn errhandler(&self) -> &Installed {
+        &self.errhandler
+    }
+
+    fn label(&self) -> String {
+        Comm::label(self)
     }
 }
 

@@ -1,18 +1,24 @@
 //! Error handler objects.
 //!
 //! A handler has one handle, however often the program asks for it, and the handle lasts until the
-//! program has freed it as many times as it was given. The handler itself lasts while a
-//! communicator uses it.
+//! program has freed it as many times as it was given. The handler itself lasts while an
+//! object uses it.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::comm::Comm;
-use crate::constants::{ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN};
-use crate::{ErrorCode, Handle, Mpi, Result};
+use super::Responsible;
+use crate::constants::{
+    Class, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN, Object,
+};
+use crate::{Error, ErrorCode, Handle, Mpi, Result};
 
-/// Is given the object and the code, and says which code the failed call returns.
-pub type Callback = Box<dyn Fn(Handle, ErrorCode) -> ErrorCode>;
+pub struct Callback {
+    /// The kind of object that it was made for.
+    pub serves: Object,
+    /// Is given the object and the code, and says which code the failed call returns.
+    pub function: Box<dyn Fn(Handle, ErrorCode) -> ErrorCode>,
+}
 
 pub(super) enum Action {
     Abort,
@@ -39,6 +45,18 @@ pub struct Errhandler {
 impl Errhandler {
     pub(super) fn action(&self) -> &Action {
         &self.action
+    }
+
+    /// Checks that the argument `errhandler` can be given to this kind of object.
+    pub(crate) fn require_for(&self, object: Object) -> Result<()> {
+        match self.action {
+            Action::Call(Callback { serves, .. }) if serves != object => {
+                let summary = format!("errhandler was made by MPI_{serves:?}_create_errhandler");
+                Err(Error::new(Class::Arg, summary)
+                    .help(format!("pass one from MPI_{object:?}_create_errhandler")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A handle for the program to free.
@@ -82,20 +100,27 @@ pub(crate) fn predefine(mpi: &Mpi) {
         let naming = Cell::new(Naming::Predefined(handle));
         mpi.errhandlers.predefine(handle, Rc::new(Errhandler { action, naming }));
     }
+    let returning = mpi.errhandlers.get("", ERRORS_RETURN).ok();
+    mpi.errors.no_file.0.errhandler.0.replace(returning);
 }
 
-pub fn comm_create_errhandler(mpi: &Mpi, callback: Callback) -> Result<Handle> {
+pub fn create_errhandler(mpi: &Mpi, callback: Callback) -> Result<Handle> {
     let handler = Errhandler { action: Action::Call(callback), naming: Cell::new(Naming::Unnamed) };
     Rc::new(handler).hand_out(mpi)
 }
 
-pub fn comm_set_errhandler(_: &Mpi, comm: &Comm, handler: &Rc<Errhandler>) -> Result<()> {
-    comm.errhandler.set(handler.clone());
+pub fn set_errhandler(
+    _: &Mpi,
+    owner: &Rc<impl Responsible + ?Sized>,
+    handler: &Rc<Errhandler>,
+) -> Result<()> {
+    handler.require_for(owner.object())?;
+    owner.errhandler().set(handler.clone());
     Ok(())
 }
 
-pub fn comm_get_errhandler(mpi: &Mpi, comm: &Comm) -> Result<Handle> {
-    comm.errhandler.current(mpi).hand_out(mpi)
+pub fn get_errhandler(mpi: &Mpi, owner: &Rc<impl Responsible + ?Sized>) -> Result<Handle> {
+    owner.errhandler().current(mpi).hand_out(mpi)
 }
 
 pub fn errhandler_free(mpi: &Mpi, errhandler: &mut Handle) -> Result<()> {

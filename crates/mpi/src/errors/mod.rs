@@ -6,6 +6,7 @@
 mod classes;
 mod codes;
 mod handler;
+mod responsible;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -17,14 +18,14 @@ pub use codes::{
 };
 pub(crate) use handler::predefine;
 pub use handler::{
-    Callback, Errhandler, Installed, comm_create_errhandler, comm_get_errhandler,
-    comm_set_errhandler, errhandler_free,
+    Callback, Errhandler, Installed, create_errhandler, errhandler_free, get_errhandler,
+    set_errhandler,
 };
+pub use responsible::{Absent, Anchor, Responsible, file_or_null};
 
-use crate::comm::Comm;
-use crate::constants::{COMM_SELF, COMM_WORLD, Class};
+use crate::constants::Class;
 use crate::error::Report;
-use crate::{Error, ErrorCode, Handle, Integer, Mpi, Result, environment};
+use crate::{Error, ErrorCode, Integer, Mpi, Result, environment};
 use handler::Action;
 
 /// The exit status of a job that an error ends.
@@ -33,44 +34,30 @@ const FATAL_STATUS: i32 = 1;
 #[derive(Default)]
 pub(crate) struct Registry {
     pub(crate) added: codes::Added,
+    pub(crate) no_file: responsible::NoFile,
     /// The function and sentences of the latest error of each class.
     latest: RefCell<BTreeMap<Class, String>>,
     /// The error on its way to `raise` is one that the program asked for.
     requested: Cell<bool>,
 }
 
-/// Gives `error` to the handler that it belongs to, and says what `function` returns. `comm` is
-/// the communicator that the call was given.
-pub fn raise(mpi: &Mpi, function: &'static str, comm: Option<Handle>, error: Error) -> ErrorCode {
+/// Gives `error` to the handler that it belongs to, and says what `function` returns.
+pub fn raise(mpi: &Mpi, function: &'static str, anchor: Anchor, error: Error) -> ErrorCode {
     let requested = mpi.errors.requested.take();
-    let Some(comm) = responsible(mpi, comm, &error) else { fatal(mpi, function, error) };
+    let Some(owner) = responsible::find(mpi, anchor, &error) else { fatal(mpi, function, error) };
     let code = error.code();
     if let (ErrorCode::Class(class), false) = (code, requested) {
         mpi.errors.latest.borrow_mut().insert(class, one_line(function, &error.0));
     }
-    let returned = match comm.errhandler.current(mpi).action() {
+    let returned = match owner.errhandler().current(mpi).action() {
         Action::Abort => fatal(mpi, function, error),
         Action::Return => code,
         Action::Call(callback) => {
-            let handle = comm.handle();
-            engine::lock::unlocked(|| callback(handle, code))
+            let handle = owner.handle();
+            engine::lock::unlocked(|| (callback.function)(handle, code))
         }
     };
     if requested { ErrorCode::Success } else { returned }
-}
-
-/// The communicator whose handler gets `error`. There is none outside `MPI_Init` and `MPI_Finalize`.
-fn responsible(mpi: &Mpi, given: Option<Handle>, error: &Error) -> Option<Rc<Comm>> {
-    if !environment::is_running() {
-        return None;
-    }
-    let find = |handle| mpi.comms.get("comm", handle).ok();
-    // MPI 4.0 moved errors that have no communicator from MPI_COMM_WORLD to MPI_COMM_SELF.
-    // Programs written for either rule get the handler that they set.
-    (error.0.comm.clone())
-        .or_else(|| given.and_then(find))
-        .or_else(|| find(COMM_SELF).filter(|comm| comm.errhandler.was_set()))
-        .or_else(|| find(COMM_WORLD))
 }
 
 /// Reports `error` and ends the job, whatever handlers are set.
@@ -115,10 +102,14 @@ fn one_line(function: &str, Report { summary, detail, help, .. }: &Report) -> St
 
 /// The handler is reached as for any error, by failing: only there may it throw a C++ exception.
 /// `raise` then turns the result into success.
-pub fn comm_call_errhandler(mpi: &Mpi, comm: &Rc<Comm>, code: ErrorCode) -> Result<()> {
-    let summary = format!("the program raised an error on {}", comm.label());
+pub fn call_errhandler(
+    mpi: &Mpi,
+    owner: &Rc<impl Responsible + ?Sized>,
+    code: ErrorCode,
+) -> Result<()> {
+    let summary = format!("the program raised an error on {}", owner.label());
     mpi.errors.requested.set(true);
-    Err(Error::with_code(code, summary).on(comm))
+    Err(Error::with_code(code, summary))
 }
 
 pub fn error_string(mpi: &Mpi, code: ErrorCode) -> Result<Vec<u8>> {
