@@ -121,6 +121,15 @@ impl Engine {
         endpoint.completion(transfer).inspect(|_| endpoint.release(transfer))
     }
 
+    /// Has [`Engine::next_woken`] give `watcher` once a transfer that is under way has ended.
+    pub fn watch_transfer(&self, transfer: TransferId, watcher: u32) {
+        self.endpoint().watch(transfer, watcher);
+    }
+
+    pub fn next_woken(&self) -> Option<u32> {
+        self.endpoint().next_woken()
+    }
+
     /// Takes the frames that have arrived, and sends those that were waiting for room.
     #[inline(never)]
     pub fn progress(&self) {

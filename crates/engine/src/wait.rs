@@ -48,6 +48,11 @@ impl Engine {
         }
     }
 
+    /// Ends the nap of another thread, for which this one has done something.
+    pub fn nudge(&self) {
+        self.links.shm.wake_self();
+    }
+
     #[inline(always)]
     fn rouse(&self, idleness: &mut Idleness) {
         if let Idleness::Sleeping { .. } = std::mem::replace(idleness, BUSY) {

@@ -18,11 +18,16 @@ pub enum Lane {
     Collective,
     /// Collectives among only some of the ranks.
     Subset,
+    /// Persistent collectives, which ranks may start in any order.
+    Persistent,
+    /// What each end of a partitioned transfer tells the other, once.
+    FromPartitionedSender,
+    FromPartitionedReceiver,
 }
 
-const CONTEXTS_PER_ID: u32 = 4;
+const CONTEXTS_PER_ID: u32 = 8;
 
-/// Ids are given out in a cycle of a thousand million, so a late message for a freed communicator
+/// Ids are given out in a cycle of five hundred million, so a late message for a freed communicator
 /// finds no new one in its place.
 #[derive(Default)]
 pub struct ContextIds {

@@ -71,6 +71,15 @@ impl Endpoint {
         self.transfers.release(id);
     }
 
+    /// Has [`Endpoint::next_woken`] give `watcher` once a transfer that is under way has ended.
+    pub fn watch(&mut self, id: TransferId, watcher: u32) {
+        self.transfers.watch(id, watcher);
+    }
+
+    pub fn next_woken(&mut self) -> Option<u32> {
+        self.transfers.woken.pop_front()
+    }
+
     /// Asks for a transfer to be cancelled. Either way it completes, and says which it was.
     pub fn cancel(&mut self, wire: &impl Wire, id: TransferId) {
         match self.transfers[id].stage {

@@ -1,5 +1,6 @@
 //! Sends and receives that did not finish within the call that started them.
 
+use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
 use data::{Buffer, Detached};
@@ -46,11 +47,21 @@ pub(super) enum Stage {
     Cancelled,
 }
 
+/// Who learns that a transfer has ended.
+#[derive(Clone, Copy)]
+enum Interest {
+    /// Its owner asks.
+    Polled,
+    /// This watcher is listed.
+    Watched(u32),
+    /// Nobody, so it is forgotten then.
+    Released,
+}
+
 pub(super) struct Transfer {
     pub buffer: Detached,
     pub stage: Stage,
-    /// Nobody waits for it, so it is forgotten when it completes.
-    released: bool,
+    interest: Interest,
     pub envelope: Envelope,
     pub len: usize,
     /// The bytes that have arrived, and how many will.
@@ -71,24 +82,28 @@ impl Transfer {
 }
 
 #[derive(Default)]
-pub(super) struct Transfers(Slab<Transfer>);
+pub(super) struct Transfers {
+    all: Slab<Transfer>,
+    /// The watchers of those that have ended, in that order.
+    pub woken: VecDeque<u32>,
+}
 
 impl Transfers {
     #[inline(always)]
     pub fn next_id(&self) -> TransferId {
-        TransferId(self.0.vacant_key() as u32)
+        TransferId(self.all.vacant_key() as u32)
     }
 
     pub fn get(&self, id: TransferId) -> Option<&Transfer> {
-        self.0.get(id.0 as usize)
+        self.all.get(id.0 as usize)
     }
 
     #[inline(always)]
     pub fn start(&mut self, buffer: Detached, stage: Stage) -> TransferId {
-        let envelope = Envelope::NONE;
+        let (envelope, interest) = (Envelope::NONE, Interest::Polled);
         let transfer =
-            Transfer { buffer, stage, released: false, envelope, len: 0, received: 0, expected: 0 };
-        TransferId(self.0.insert(transfer) as u32)
+            Transfer { buffer, stage, interest, envelope, len: 0, received: 0, expected: 0 };
+        TransferId(self.all.insert(transfer) as u32)
     }
 
     #[inline(always)]
@@ -104,9 +119,22 @@ impl Transfers {
     fn end(&mut self, id: TransferId, stage: Stage) {
         let transfer = &mut self[id];
         transfer.stage = stage;
-        if transfer.released {
-            self.release(id);
+        if !matches!(transfer.interest, Interest::Polled) {
+            self.announce(id);
         }
+    }
+
+    #[inline(never)]
+    fn announce(&mut self, id: TransferId) {
+        match self[id].interest {
+            Interest::Polled => {}
+            Interest::Watched(watcher) => self.woken.push_back(watcher),
+            Interest::Released => self.release(id),
+        }
+    }
+
+    pub fn watch(&mut self, id: TransferId, watcher: u32) {
+        self[id].interest = Interest::Watched(watcher);
     }
 
     #[inline(always)]
@@ -122,8 +150,8 @@ impl Transfers {
     #[inline(always)]
     pub fn release(&mut self, id: TransferId) {
         match self.completion(id) {
-            Some(_) => drop(self.0.remove(id.0 as usize)),
-            None => self[id].released = true,
+            Some(_) => drop(self.all.remove(id.0 as usize)),
+            None => self[id].interest = Interest::Released,
         }
     }
 }
@@ -133,13 +161,13 @@ impl Index<TransferId> for Transfers {
 
     #[inline(always)]
     fn index(&self, id: TransferId) -> &Transfer {
-        &self.0[id.0 as usize]
+        &self.all[id.0 as usize]
     }
 }
 
 impl IndexMut<TransferId> for Transfers {
     #[inline(always)]
     fn index_mut(&mut self, id: TransferId) -> &mut Transfer {
-        &mut self.0[id.0 as usize]
+        &mut self.all[id.0 as usize]
     }
 }

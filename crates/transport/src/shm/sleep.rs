@@ -57,6 +57,11 @@ impl Shm {
         self.identity.doorbell.watch(source)
     }
 
+    /// Wakes a thread of this rank, if one sleeps.
+    pub fn wake_self(&self) {
+        self.wake(&self.links[self.me.index()], Sleep::ForFrames);
+    }
+
     /// Wakes the peer if it sleeps for `event`.
     #[inline(always)]
     pub(super) fn wake(&self, link: &Link, event: Sleep) {
