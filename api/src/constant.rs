@@ -37,6 +37,8 @@ pub enum Form {
 
 pub struct Section {
     pub form: Form,
+    /// More handles of an earlier section's object, which the standard ABI and its header lack.
+    pub hidden: bool,
     pub constants: Vec<Constant>,
 }
 
@@ -44,8 +46,10 @@ pub fn sections() -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     for row in crate::CONSTANTS.iter().flat_map(crate::File::rows) {
         if let Some(title) = row.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            let (hidden, title) =
+                title.strip_prefix("hidden ").map_or((false, title), |rest| (true, rest));
             let form = parse_form(title).unwrap_or_else(|| panic!("bad section: {row}"));
-            sections.push(Section { form, constants: Vec::new() });
+            sections.push(Section { form, hidden, constants: Vec::new() });
         } else {
             let constant = parse_constant(row).unwrap_or_else(|| panic!("bad constant: {row}"));
             sections.last_mut().expect("a section comes first").constants.push(constant);

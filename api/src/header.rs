@@ -6,7 +6,8 @@ use crate::constant::{self, Form, Section};
 use crate::function::{self, Function};
 
 pub fn header() -> String {
-    let sections = constant::sections();
+    let mut sections = constant::sections();
+    sections.retain(|section| !section.hidden);
     let mut functions = function::all();
     functions.retain(|function| !function.removed);
     let prototypes =

@@ -51,6 +51,7 @@ pub fn all() -> HashMap<String, Kind> {
     let mut kinds = HashMap::new();
     for row in crate::KINDS.iter().flat_map(crate::File::rows) {
         let instances = sections.iter().filter_map(|section| match section.form {
+            _ if section.hidden => None,
             Form::Handle { object } => instantiate(row, "{object}", "{Object}", object),
             Form::Enum { name, .. } => instantiate(row, "{enum}", "{Enum}", name),
             _ => None,

@@ -14,7 +14,9 @@ pub fn mpi_constants() -> String {
     for section in &sections {
         match section.form {
             Form::Handle { object } => {
-                objects += &format!("{object}, ");
+                if !section.hidden {
+                    objects += &format!("{object}, ");
+                }
                 let mut seen = HashSet::new();
                 for constant in &section.constants {
                     let (name, value) = (constant.short_name(), constant.standard());

@@ -37,6 +37,31 @@ static void datatypes(void) {
     spans(type, 8, 48);
 }
 
+static MPI_Datatype pair(MPI_Datatype first, MPI_Aint at, MPI_Datatype second, MPI_Aint then) {
+    MPI_Datatype type;
+    MPI_Type_struct(2, (int[]){1, 1}, (MPI_Aint[]){at, then}, (MPI_Datatype[]){first, second},
+                    &type);
+    return type;
+}
+
+static void markers(void) {
+    spans(pair(MPI_INT, 4, MPI_UB, 13), 4, 13);
+    spans(pair(MPI_LB, -3, MPI_INT, 0), -3, 5);
+    spans(pair(MPI_LB, 2, MPI_UB, 9), 2, 9);
+
+    // A marker holds its own bound in every type made from it, and leaves the other free.
+    MPI_Datatype spaced = pair(MPI_INT, 0, MPI_UB, 12), both = pair(MPI_LB, -3, spaced, 0), row;
+    spans(pair(spaced, 0, MPI_INT, 40), 0, 12);
+    spans(pair(MPI_INT, -8, spaced, 0), -8, 12);
+    MPI_Type_contiguous(2, both, &row);
+    spans(row, -3, 27);
+
+    int from[] = {0, 1, 2, 3, 4, 5, 6}, to[3];
+    MPI_Sendrecv(from, 3, committed(spaced), 0, 0, to, 3, MPI_INT, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+    CHECK_INTS(to, 0, 3, 6);
+}
+
 static int handled;
 
 static void handle(MPI_Comm *comm, int *code, ...) {
@@ -57,6 +82,7 @@ static void error_handlers(void) {
 int main(void) {
     start();
     RUN(datatypes);
+    RUN(markers);
     RUN(error_handlers);
     return MPI_Finalize();
 }

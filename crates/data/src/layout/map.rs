@@ -12,8 +12,7 @@ pub(super) struct TypeMap {
     pub signature: Signature,
     /// The true bounds; `None` without data.
     pub data: Option<Bounds>,
-    /// The outermost markers left by resizing. Where there are any, they alone set the extent.
-    pub markers: Option<Bounds>,
+    pub markers: Markers,
     /// The strictest alignment among the basic types.
     pub alignment: usize,
 }
@@ -41,6 +40,30 @@ impl Bounds {
     }
 }
 
+/// The outermost markers. Each alone sets its bound. Resizing leaves both; `MPI_LB` and `MPI_UB`
+/// are one each.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Markers {
+    pub lower: Option<isize>,
+    pub upper: Option<isize>,
+}
+
+impl Markers {
+    pub const NONE: Markers = Markers { lower: None, upper: None };
+
+    fn moved(self, down: isize, up: isize) -> Result<Markers, LayoutError> {
+        let add = |marker: Option<isize>, bytes| {
+            marker.map(|marker| marker.checked_add(bytes).ok_or(Overflow)).transpose()
+        };
+        Ok(Markers { lower: add(self.lower, down)?, upper: add(self.upper, up)? })
+    }
+
+    fn hull(self, other: Markers) -> Markers {
+        let lower = self.lower.into_iter().chain(other.lower).min();
+        Markers { lower, upper: self.upper.max(other.upper) }
+    }
+}
+
 /// `count * bytes`, as a displacement.
 pub(super) fn scale(count: impl TryInto<isize>, bytes: isize) -> Result<isize, LayoutError> {
     count.try_into().ok().and_then(|count| count.checked_mul(bytes)).ok_or(Overflow)
@@ -51,7 +74,7 @@ impl TypeMap {
         pattern: Pattern::EMPTY,
         signature: Signature::EMPTY,
         data: None,
-        markers: None,
+        markers: Markers::NONE,
         alignment: 1,
     };
 
@@ -69,7 +92,7 @@ impl TypeMap {
             pattern,
             signature: Signature::Uniform(basic),
             data: Some(Bounds { lower: 0, upper: end as isize }),
-            markers: None,
+            markers: Markers::NONE,
             alignment: basic.alignment(),
         }
     }
@@ -82,7 +105,7 @@ impl TypeMap {
         let grow = |bounds: Bounds| bounds.moved(reach.min(0), reach.max(0));
         Ok(TypeMap {
             data: self.data.map(grow).transpose()?,
-            markers: self.markers.map(grow).transpose()?,
+            markers: self.markers.moved(reach.min(0), reach.max(0))?,
             pattern: self.pattern.clone().repeated(count, stride),
             signature: self.signature.clone(),
             alignment: self.alignment,
@@ -93,7 +116,7 @@ impl TypeMap {
         let shift = |bounds: Bounds| bounds.moved(bytes, bytes);
         Ok(TypeMap {
             data: self.data.map(shift).transpose()?,
-            markers: self.markers.map(shift).transpose()?,
+            markers: self.markers.moved(bytes, bytes)?,
             pattern: self.pattern.shifted(bytes),
             ..self
         })
@@ -109,7 +132,7 @@ impl TypeMap {
             let map = map?;
             size = size.checked_add_unsigned(map.pattern.size()).ok_or(Overflow)?;
             whole.data = Bounds::hull(whole.data, map.data);
-            whole.markers = Bounds::hull(whole.markers, map.markers);
+            whole.markers = whole.markers.hull(map.markers);
             whole.alignment = whole.alignment.max(map.alignment);
             signatures.push((map.signature, map.pattern.size()));
             patterns.push(map.pattern);
@@ -121,15 +144,20 @@ impl TypeMap {
 
     pub fn resized(self, lower: isize, extent: isize) -> Result<TypeMap, LayoutError> {
         let upper = lower.checked_add(extent).ok_or(Overflow)?;
-        Ok(TypeMap { markers: Some(Bounds { lower, upper }), ..self })
+        Ok(TypeMap { markers: Markers { lower: Some(lower), upper: Some(upper) }, ..self })
     }
 
     /// The markers, or else the true bounds with the extent padded to the alignment.
     pub fn bounds(&self) -> Result<Bounds, LayoutError> {
-        if let Some(markers) = self.markers {
-            return Ok(markers);
+        let Markers { lower, upper } = self.markers;
+        // A lone marker is an entry of no size, which counts for the other bound.
+        let marker = lower.or(upper).map(|at| Bounds { lower: at, upper: at });
+        let entries = Bounds::hull(self.data, marker).unwrap_or_default();
+        let lower = lower.unwrap_or(entries.lower);
+        if let Some(upper) = upper {
+            return Ok(Bounds { lower, upper });
         }
-        let data = self.data.unwrap_or_default();
-        data.moved(0, (-data.extent()?).rem_euclid(self.alignment as isize))
+        let bounds = Bounds { lower, ..entries };
+        bounds.moved(0, (-bounds.extent()?).rem_euclid(self.alignment as isize))
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use array::{Distribution, GridAxis, Order, SubarrayAxis};
-use map::{TypeMap, scale};
+use map::{Markers, TypeMap, scale};
 
 use crate::Basic;
 use crate::pattern::Pattern;
@@ -66,6 +66,20 @@ impl Layout {
     /// A predefined datatype. A pair is laid out as C lays out the struct of its two members.
     pub fn basic(basic: Basic) -> Layout {
         Layout::compile(TypeMap::basic(basic), 0).expect("a basic type is a few bytes long")
+    }
+
+    /// `MPI_LB`: no data, and the lower bound of any type that it is part of.
+    pub fn lower_marker() -> Layout {
+        Layout::marker(Markers { lower: Some(0), upper: None })
+    }
+
+    /// `MPI_UB`.
+    pub fn upper_marker() -> Layout {
+        Layout::marker(Markers { lower: None, upper: Some(0) })
+    }
+
+    fn marker(markers: Markers) -> Layout {
+        Layout::compile(TypeMap { markers, ..TypeMap::EMPTY }, 0).expect("its bounds are 0")
     }
 
     /// `count` elements, one extent apart.

@@ -68,8 +68,9 @@ const REAL_KINDS: [([Basic; 2], [i64; 2]); 4] = [
 pub struct Registry(RefCell<Vec<(Combiner, Vec<Integer>, Handle)>>);
 
 pub(crate) fn predefine(mpi: &Mpi) {
-    for &(basic, handles) in PREDEFINED {
-        let layout = Layout::basic(basic);
+    let basics = PREDEFINED.iter().map(|&(basic, handles)| (Layout::basic(basic), handles));
+    let markers = [(Layout::lower_marker(), &[LB][..]), (Layout::upper_marker(), &[UB])];
+    for (layout, handles) in basics.chain(markers) {
         for &handle in handles {
             let datatype =
                 Datatype::new(layout.clone(), Recipe::of(Combiner::Named, &[]), Life::Permanent);
