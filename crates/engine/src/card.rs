@@ -74,21 +74,17 @@ impl Card {
         let (rings, boards) = (reader.number()?, reader.number()?);
         let contact = Contact { pid: reader.number()?, token, token_address: reader.number()? };
         let quota = Some(reader.number()?).filter(|&quota| quota != 0);
-        let mut cpus = Vec::new();
-        while !reader.0.is_empty() {
-            cpus.push((reader.number::<u16>()?.into(), reader.number::<u16>()?.into()));
-        }
-        let shm = shm != 0;
+        let (cpus, shm) = (reader.runs()?, shm != 0);
         Some(Card { host, identity, shm, network, contact, rings, boards, quota, cpus, secret })
     }
 }
 
 const MORE: u8 = 0x80;
 
-struct Writer(Vec<u8>);
+pub struct Writer(pub Vec<u8>);
 
 impl Writer {
-    fn number(&mut self, mut number: u128) {
+    pub fn number(&mut self, mut number: u128) {
         while number >= MORE.into() {
             self.0.push(number as u8 | MORE);
             number >>= 7;
@@ -96,28 +92,37 @@ impl Writer {
         self.0.push(number as u8);
     }
 
-    fn bytes(&mut self, bytes: &[u8]) {
+    pub fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u128);
         self.0.extend(bytes);
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
-    fn number<T: TryFrom<u128>>(&mut self) -> Option<T> {
+    pub fn number<T: TryFrom<u128>>(&mut self) -> Option<T> {
         let last = self.0.iter().position(|byte| byte & MORE == 0)?;
         let digits = self.0.split_off(..=last)?.iter().rev();
         digits.fold(0, |number, digit| number << 7 | u128::from(digit & !MORE)).try_into().ok()
     }
 
-    fn bytes(&mut self) -> Option<&'a [u8]> {
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let len: usize = self.number()?;
         self.0.split_off(..len)
     }
 
-    fn text(&mut self) -> Option<String> {
+    pub fn text(&mut self) -> Option<String> {
         Some(str::from_utf8(self.bytes()?).ok()?.into())
+    }
+
+    /// Runs of CPUs, up to the end.
+    pub fn runs(&mut self) -> Option<Vec<(usize, usize)>> {
+        let mut runs = Vec::new();
+        while !self.0.is_empty() {
+            runs.push((self.number::<u16>()?.into(), self.number::<u16>()?.into()));
+        }
+        Some(runs)
     }
 }
 

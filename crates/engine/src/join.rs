@@ -1,6 +1,6 @@
 //! Meeting the other ranks: one exchange of cards, and a second if the job needs a network.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use boot::{Error, Job};
 use proto::{Endpoint, Limits, Peer};
 use transport::net::{Candidates, Carrier, Choice, Network, Roster, Secret};
 
+use crate::abroad::{JobId, Name, Passport};
 use crate::card::{self, Card, Unreadable, VERSION};
 use crate::links::Links;
 use crate::memory::Opening;
@@ -42,7 +43,8 @@ impl Engine {
 
         let mut remote = None;
         if places.node_count > 1 || settings.network != NetworkName::Auto {
-            let (hosts, homes) = places::hosts(&cards);
+            let homes: Vec<_> = cards.iter().map(|card| (card.identity, &*card.host)).collect();
+            let (hosts, homes) = places::hosts(&homes);
             let secret = cards[0].secret.ok_or_else(|| garbled(0))?;
             let roster = Rc::new(Roster::new(me, hosts, homes, secret));
             let network = choose_network(job, settings, &roster, &places)?;
@@ -58,11 +60,16 @@ impl Engine {
             say(&format!("verbatim: {}; shared memory carries every message\n", extent(&places)));
         }
 
-        let links = Links { shm, remote };
+        let links = Links::new(shm, remote);
         let limits = Limits { eager: settings.eager_limit, unexpected: settings.unexpected_budget };
         let endpoint = RefCell::new(Endpoint::new(&links, cards.len(), limits));
         let patience = Duration::from_micros(settings.spin_us as u64);
-        Ok(Engine { me, links, endpoint, places, patience, shows_counters: settings.counters })
+        let Card { host, identity, cpus, .. } = mine;
+        let name = Name { job: JobId(cards[0].contact.token), rank: me.0 };
+        let (job_size, node) = (job.size(), places.nodes[me.index()]);
+        let passport = Passport { name, job_size, node, host, identity, cpus };
+        let (is_shy, settings) = (Cell::new(places.is_crowded_here), settings.clone());
+        Ok(Engine { me, links, endpoint, places, patience, is_shy, job, passport, settings })
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod lock;
 
+mod abroad;
 mod card;
 mod join;
 mod links;
@@ -11,10 +12,14 @@ mod places;
 mod remote;
 mod wait;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::io::{self, Write};
 use std::time::Duration;
 
+use abroad::Passport;
+pub use abroad::{BridgeId, Exchange, Guests, JobId, Name, Parting, Terms};
+use boot::Job;
+use boot::settings::Settings;
 use data::{Buffer, Detached};
 use links::Links;
 pub use node::Node;
@@ -32,7 +37,11 @@ pub struct Engine {
     places: Places,
     /// How long a waiting rank stays awake.
     patience: Duration,
-    shows_counters: bool,
+    /// Whether it yields without spinning first, because others need its core.
+    is_shy: Cell<bool>,
+    job: &'static Job,
+    passport: Passport,
+    settings: Settings,
 }
 
 impl Engine {
@@ -42,15 +51,16 @@ impl Engine {
     }
 
     pub fn node_of(&self, peer: Peer) -> NodeId {
-        self.places.nodes[peer.index()]
+        let abroad = || self.abroad().expect("it has been met").node_of(peer);
+        self.places.nodes.get(peer.index()).copied().unwrap_or_else(abroad)
     }
 
-    /// Whether the peer is on this node.
+    /// Whether the peer is on this node, which a process of another job never is.
     pub fn shares_node(&self, peer: Peer) -> bool {
         self.node_of(peer) == self.node_of(self.me)
     }
 
-    /// Whether ranks outnumber cores anywhere in the job. The answer is the same on every rank.
+    /// Whether ranks outnumber cores anywhere in the job. The answer is the same on its ranks.
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {
         self.places.is_crowded_anywhere
@@ -65,7 +75,7 @@ impl Engine {
     /// Sends a short message in standard mode, or answers that it needs [`Engine::send`].
     #[inline(always)]
     pub fn send_at_once(&self, to: Peer, envelope: Envelope, data: Buffer<'_>) -> Sent {
-        if self.links.remote.is_some() {
+        if !self.links.is_plain.get() {
             return self.send_at_once_anywhere(to, envelope, data);
         }
         self.endpoint().send_at_once(&self.links.shm, to, envelope, data)
@@ -134,8 +144,8 @@ impl Engine {
     #[inline(never)]
     pub fn progress(&self) {
         let (mut endpoint, shm) = (self.endpoint(), &self.links.shm);
-        if let Some(remote) = &self.links.remote {
-            return remote.progress(&self.links, &mut endpoint);
+        if !self.links.is_plain.get() {
+            return self.progress_anywhere(&mut endpoint);
         }
         shm.poll(|from, header, payload| endpoint.on_frame(shm, from, header, payload));
         if endpoint.has_backlog() {
@@ -143,13 +153,36 @@ impl Engine {
         }
     }
 
-    /// Takes leave of the peers, once all are in `MPI_Finalize`. Nothing may be called afterwards.
+    #[inline(never)]
+    fn progress_anywhere(&self, endpoint: &mut Endpoint) {
+        let links = &self.links;
+        if let Some(abroad) = self.abroad()
+            && abroad.poll(links, endpoint)
+        {
+            self.is_shy.set(self.is_crowded_with(abroad));
+        }
+        if let Some(remote) = &links.remote {
+            return remote.progress(links, endpoint);
+        }
+        links.shm.poll(|from, header, payload| endpoint.on_frame(links, from, header, payload));
+        if endpoint.has_backlog() {
+            endpoint.flush(links);
+        }
+    }
+
+    /// Takes leave of the peers, once all the job's are in `MPI_Finalize`, and waits for those of
+    /// connected jobs. Nothing may be called afterwards.
     pub fn leave(&self) {
-        let counters = self.links.remote.as_ref().map_or(Vec::new(), |remote| {
+        self.part_from_all();
+        let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |remote| {
             self.wait(|| remote.close().then_some(()));
             remote.finish()
         });
-        if self.shows_counters {
+        if self.settings.counters {
+            abroad::add_counters(
+                &mut counters,
+                self.abroad().map_or(Vec::new(), |it| it.counters()),
+            );
             let counters = counters.iter().map(|(name, value)| format!(" {name}={value}"));
             say(&format!(
                 "verbatim counters: rank {}:{}\n",

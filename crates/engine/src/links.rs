@@ -1,35 +1,60 @@
-//! The wire to each peer: shared memory within the node, and the network beyond it.
+//! The wire to each peer: shared memory within the node, the network beyond it, and bridges to
+//! other jobs.
+
+use std::cell::{Cell, OnceCell};
 
 use data::{Buffer, Detached};
 use proto::{Header, Landing, Peer, Sent, TransferId, Wire};
 use transport::net::Carrier;
 use transport::shm::{Shm, Sleep};
 
+use crate::abroad::Abroad;
 use crate::remote::Remote;
 
 pub struct Links {
     pub shm: Shm,
     /// `None` in a job of one node, where shared memory numbers the peers as the job does.
     pub remote: Option<Box<Remote>>,
+    /// From the first meeting with another job.
+    pub abroad: OnceCell<Box<Abroad>>,
+    /// Whether there is neither, which is all that the fast path asks.
+    pub is_plain: Cell<bool>,
 }
 
 pub enum Route<'a> {
     /// With the peer's number within the node.
     Near(Peer),
     Far(&'a Remote),
+    Abroad(&'a Abroad),
 }
 
 impl Links {
+    pub fn new(shm: Shm, remote: Option<Box<Remote>>) -> Links {
+        Links { shm, is_plain: Cell::new(remote.is_none()), remote, abroad: OnceCell::new() }
+    }
+
     #[inline(always)]
     pub fn route(&self, peer: Peer) -> Route<'_> {
-        let Some(remote) = &self.remote else { return Route::Near(peer) };
-        remote.seat(peer).map_or(Route::Far(remote), Route::Near)
+        if self.is_plain.get() {
+            return Route::Near(peer);
+        }
+        let within_job = match &self.remote {
+            Some(remote) => remote.route(peer),
+            None => (peer.index() < self.shm.ranks()).then_some(Route::Near(peer)),
+        };
+        within_job.unwrap_or_else(|| Route::Abroad(self.abroad.get().expect("it has been met")))
     }
 
     /// Whether anything has moved since the last call.
     #[inline(always)]
     pub fn take_moved(&self) -> bool {
-        self.shm.take_moved() | self.remote.as_ref().is_some_and(|remote| remote.take_moved())
+        self.shm.take_moved() | (!self.is_plain.get() && self.take_moved_beyond())
+    }
+
+    #[inline(never)]
+    fn take_moved_beyond(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.take_moved())
+            | self.abroad.get().is_some_and(|abroad| abroad.take_moved())
     }
 
     pub fn arm(&self, sleep: Sleep) {
@@ -39,12 +64,14 @@ impl Links {
 
     pub fn arm_network(&self) {
         self.remote.iter().for_each(|remote| remote.arm());
+        self.abroad.get().inspect(|abroad| abroad.arm());
     }
 
     #[cold]
     pub fn disarm(&self) {
         self.shm.disarm();
         self.remote.iter().for_each(|remote| remote.network().disarm());
+        self.abroad.get().inspect(|abroad| abroad.disarm());
     }
 }
 
@@ -54,6 +81,7 @@ impl Wire for Links {
         match self.route(to) {
             Route::Near(seat) => self.shm.fragment(seat, len),
             Route::Far(remote) => remote.network().fragment(to, len),
+            Route::Abroad(abroad) => abroad.fragment(to, len),
         }
     }
 
@@ -62,6 +90,7 @@ impl Wire for Links {
         match self.route(to) {
             Route::Near(seat) => self.shm.send(seat, header, payload),
             Route::Far(remote) => remote.send(to, header, payload),
+            Route::Abroad(abroad) => abroad.send(to, header, payload),
         }
     }
 
@@ -70,6 +99,7 @@ impl Wire for Links {
         match self.route(peer) {
             Route::Near(seat) => self.shm.is_congested(seat),
             Route::Far(remote) => remote.network().is_congested(peer),
+            Route::Abroad(abroad) => abroad.is_congested(peer),
         }
     }
 
@@ -77,6 +107,7 @@ impl Wire for Links {
     fn set_congested(&self, congested: bool) {
         self.shm.set_congested(congested);
         self.remote.iter().for_each(|remote| remote.network().set_congested(congested));
+        self.abroad.get().inspect(|abroad| abroad.set_congested(congested));
     }
 
     fn pull(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {
@@ -84,24 +115,36 @@ impl Wire for Links {
     }
 
     fn landing(&self, from: Peer, receive: TransferId, into: Detached) -> Option<Landing> {
-        let Route::Far(remote) = self.route(from) else { return None };
-        remote.network().landing(from, receive, into)
+        match self.route(from) {
+            Route::Near(_) => None,
+            Route::Far(remote) => remote.network().landing(from, receive, into),
+            Route::Abroad(abroad) => abroad.landing(from, receive, into),
+        }
     }
 
     fn depart(&self, to: Peer, send: TransferId, data: Detached, landing: Landing) {
-        let Route::Far(remote) = self.route(to) else {
-            unreachable!("only networks have landings")
-        };
-        remote.network().depart(to, send, data, landing);
+        match self.route(to) {
+            Route::Near(_) => unreachable!("only networks have landings"),
+            Route::Far(remote) => remote.network().depart(to, send, data, landing),
+            Route::Abroad(abroad) => abroad.depart(to, send, data, landing),
+        }
     }
 
     #[inline(always)]
     fn may_hold(&self, to: Peer) -> bool {
-        matches!(self.route(to), Route::Far(remote) if remote.network().may_hold(to))
+        match self.route(to) {
+            Route::Near(_) => false,
+            Route::Far(remote) => remote.network().may_hold(to),
+            Route::Abroad(abroad) => abroad.may_hold(to),
+        }
     }
 
     #[inline(always)]
     fn is_holding(&self, to: Peer) -> bool {
-        matches!(self.route(to), Route::Far(remote) if remote.network().is_holding(to))
+        match self.route(to) {
+            Route::Near(_) => false,
+            Route::Far(remote) => remote.network().is_holding(to),
+            Route::Abroad(abroad) => abroad.is_holding(to),
+        }
     }
 }

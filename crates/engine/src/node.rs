@@ -22,7 +22,7 @@ impl<'a> Node<'a> {
     pub fn open_board(self, rank: usize, members: &[(Peer, BoardId)]) -> Board<'a> {
         let seated = members.iter().map(|&(peer, id)| match self.0.route(peer) {
             Route::Near(seat) => (seat, id),
-            Route::Far(_) => panic!("rank {} is on another node", peer.0),
+            Route::Far(_) | Route::Abroad(_) => panic!("rank {} is on another node", peer.0),
         });
         self.0.shm.open_board(rank, &seated.collect::<Vec<_>>())
     }

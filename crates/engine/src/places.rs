@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 use proto::Peer;
+use sys::host::Identity;
 use transport::net::Host;
 
 use crate::card::Card;
@@ -21,6 +22,9 @@ pub struct Places {
     /// Whether ranks outnumber the cores of this rank's kernel, and of any.
     pub is_crowded_here: bool,
     pub is_crowded_anywhere: bool,
+    /// The job's ranks on this rank's kernel, and the CPUs that they may use.
+    pub ranks_here: usize,
+    pub cpus_here: BTreeSet<usize>,
 }
 
 impl Places {
@@ -29,25 +33,28 @@ impl Places {
         let kernels = group(cards, |_, card| card.identity.boot);
         let crowded: Vec<_> = kernels.iter().filter(|ranks| is_crowded(ranks, cards)).collect();
         let ids = numbers(&nodes, cards.len());
+        let here = kernels.iter().find(|ranks| ranks.contains(&me)).expect("each has a kernel");
         Places {
             node_count: nodes.len(),
             neighbours: nodes[ids[me.index()] as usize].as_slice().into(),
             nodes: ids.into_iter().map(NodeId).collect(),
             is_crowded_here: crowded.iter().any(|ranks| ranks.contains(&me)),
             is_crowded_anywhere: !crowded.is_empty(),
+            ranks_here: here.len(),
+            cpus_here: cpus(here, cards),
         }
     }
 }
 
-/// The hosts, and by peer the index of its own.
-pub fn hosts(cards: &[Card]) -> (Vec<Host>, Vec<u32>) {
-    let hosts = group(cards, |_, card| card.identity);
-    let host = |&first: &Peer| Host { name: cards[first.index()].host.clone(), first };
-    (hosts.iter().map(|ranks| host(&ranks[0])).collect(), numbers(&hosts, cards.len()))
+/// The hosts, and by peer the index of its own, from each peer's host and that host's name.
+pub fn hosts(homes: &[(Identity, &str)]) -> (Vec<Host>, Vec<u32>) {
+    let hosts = group(homes, |_, home| home.0);
+    let host = |&first: &Peer| Host { name: homes[first.index()].1.into(), first };
+    (hosts.iter().map(|ranks| host(&ranks[0])).collect(), numbers(&hosts, homes.len()))
 }
 
 /// The ranks that have each key, in the order of the lowest.
-fn group<K: Hash + Eq>(cards: &[Card], key: impl Fn(Peer, &Card) -> K) -> Vec<Vec<Peer>> {
+fn group<C, K: Hash + Eq>(cards: &[C], key: impl Fn(Peer, &C) -> K) -> Vec<Vec<Peer>> {
     let (mut groups, mut indices) = (Vec::<Vec<Peer>>::new(), HashMap::new());
     for (peer, card) in (0..).map(Peer).zip(cards) {
         let index = *indices.entry(key(peer, card)).or_insert(groups.len());
@@ -66,11 +73,16 @@ fn numbers(groups: &[Vec<Peer>], peers: usize) -> Vec<u32> {
     numbers
 }
 
+/// Those that any of `ranks` may use.
+fn cpus(ranks: &[Peer], cards: &[Card]) -> BTreeSet<usize> {
+    let runs: BTreeSet<_> = ranks.iter().flat_map(|peer| &cards[peer.index()].cpus).collect();
+    runs.iter().flat_map(|&&(first, count)| first..first + count).collect()
+}
+
 /// `ranks` share a kernel. Those of one network namespace are taken to share a cgroup's quota.
 fn is_crowded(ranks: &[Peer], cards: &[Card]) -> bool {
+    let cpus = cpus(ranks, cards);
     let cards = || ranks.iter().map(|peer| &cards[peer.index()]);
-    let runs: BTreeSet<_> = cards().flat_map(|card| &card.cpus).collect();
-    let cpus: BTreeSet<_> = runs.iter().flat_map(|&&(first, count)| first..first + count).collect();
     let sharers = |card: &Card| cards().filter(|other| other.identity == card.identity).count();
     ranks.len() > cpus.len() || cards().any(|card| card.quota.is_some_and(|it| sharers(card) > it))
 }
@@ -88,7 +100,7 @@ mod tests {
         assert_eq!(*places.neighbours, [Peer(0), Peer(2)]);
         cards.iter_mut().for_each(|card| card.shm = false);
         assert_eq!(*Places::new(Peer(2), &cards).nodes, [0, 1, 2, 3].map(NodeId));
-        assert_eq!(hosts(&cards).1, [0, 1, 0, 2]);
+        assert_eq!(hosts(&cards.each_ref().map(|it| (it.identity, &*it.host))).1, [0, 1, 0, 2]);
     }
 
     #[test]

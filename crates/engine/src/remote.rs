@@ -10,7 +10,7 @@ use data::Buffer;
 use proto::{Endpoint, Header, Peer, Sent, Wire};
 use transport::net::{Carrier, Counter, Event, Fault, Network, Roster};
 
-use crate::links::Links;
+use crate::links::{Links, Route};
 use crate::places::Places;
 
 /// While shared memory is the busy one, a network whose polls are system calls gets one this often.
@@ -54,9 +54,10 @@ impl Remote {
         }
     }
 
+    /// `None` for a peer of another job.
     #[inline(always)]
-    pub fn seat(&self, peer: Peer) -> Option<Peer> {
-        self.seats[peer.index()]
+    pub fn route(&self, peer: Peer) -> Option<Route<'_>> {
+        Some(self.seats.get(peer.index())?.map_or(Route::Far(self), Route::Near))
     }
 
     #[inline(always)]

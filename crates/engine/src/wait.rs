@@ -1,5 +1,7 @@
 //! Waiting: spin briefly, then yield the core, then sleep until a peer rings.
 
+use std::io;
+use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use transport::shm::Sleep;
@@ -40,10 +42,22 @@ impl Engine {
         }
     }
 
+    /// Runs `waiting`, during which naps end also while `source` can be read.
+    pub fn watching<T>(
+        &self,
+        source: BorrowedFd<'_>,
+        waiting: impl FnOnce() -> T,
+    ) -> io::Result<T> {
+        self.links.shm.watch(source)?;
+        let value = waiting();
+        self.links.shm.unwatch(source);
+        Ok(value)
+    }
+
     /// For a call that found nothing ready and is likely to be repeated: lets others run first.
     #[inline]
     pub fn give_way(&self) {
-        if !self.links.take_moved() && self.links.shm.is_crowded() || lock::is_wanted() {
+        if !self.links.take_moved() && self.is_shy.get() || lock::is_wanted() {
             lock::unlocked(std::thread::yield_now);
         }
     }
@@ -67,7 +81,7 @@ impl Engine {
         }
         match idleness {
             Idleness::Spinning { polls }
-                if *polls < SPINS && !self.links.shm.is_crowded() && !lock::is_wanted() =>
+                if *polls < SPINS && !self.is_shy.get() && !lock::is_wanted() =>
             {
                 *polls += 1;
                 std::hint::spin_loop();

@@ -47,6 +47,10 @@ impl Doorbell {
         Ok(epoll::add(&self.epoll, source, EventData::new_u64(WATCHED), EventFlags::IN)?)
     }
 
+    pub fn unwatch(&self, source: BorrowedFd<'_>) {
+        let _ = epoll::delete(&self.epoll, source);
+    }
+
     /// Sleeps until a ring, a signal or the end of `limit`.
     pub fn wait(&self, limit: Duration) {
         let limit = Timespec::try_from(limit).ok();

@@ -11,7 +11,7 @@ impl Endpoint {
     /// Whether [`Endpoint::on_frame`] can act on this frame.
     pub fn admits(&self, from: Peer, header: &Header, payload: Buffer<'_>) -> bool {
         let (envelope, len) = (header.envelope(), payload.len());
-        let unfinished = self.peers[from.index()].unfinished.as_ref();
+        let unfinished = self.peers[from].unfinished.as_ref();
         let is_addressed = envelope.source() != Rank::ANY && envelope.tag() != Tag::ANY;
         let transfer = self.transfers.get(TransferId(header.word));
         let offered = transfer.filter(|transfer| match transfer.stage {

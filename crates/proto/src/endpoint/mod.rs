@@ -5,16 +5,15 @@
 
 mod admit;
 mod message;
+mod peers;
 mod receive;
 mod send;
 mod transfer;
 
-use std::collections::VecDeque;
-
 use crate::matcher::{Posted, Unexpected};
 use crate::{Envelope, Header, Kind, Peer, Wire};
 pub use message::Message;
-use receive::Unfinished;
+use peers::Peers;
 pub use send::Mode;
 use send::Outgoing;
 pub use transfer::{Completion, TransferId};
@@ -28,19 +27,13 @@ pub struct Limits {
     pub unexpected: usize,
 }
 
-#[derive(Default)]
-struct PeerState {
-    backlog: VecDeque<Outgoing>,
-    unfinished: Option<Unfinished>,
-}
-
 pub struct Endpoint {
     limits: Limits,
     transfers: Transfers,
     posted: Posted<TransferId>,
     unexpected: Unexpected<Message>,
     unexpected_bytes: usize,
-    peers: Vec<PeerState>,
+    peers: Peers,
     /// The peers whose backlog is not empty.
     backlogged: Vec<Peer>,
 }
@@ -55,7 +48,7 @@ impl Endpoint {
             posted: Posted::default(),
             unexpected: Unexpected::default(),
             unexpected_bytes: 0,
-            peers: (0..peers).map(|_| PeerState::default()).collect(),
+            peers: Peers::new(peers),
             backlogged: Vec::new(),
         }
     }
@@ -96,6 +89,21 @@ impl Endpoint {
         }
     }
 
+    /// Drops what waits for a peer of another job, which has gone and needs none of it.
+    pub fn forget(&mut self, peer: Peer) {
+        self.backlogged.retain(|&other| other != peer);
+        for outgoing in self.peers.remove(peer).into_iter().flat_map(|state| state.backlog) {
+            if let Outgoing::Bytes { send, .. } | Outgoing::Held(send) = outgoing {
+                self.transfers.complete(send);
+            }
+        }
+    }
+
+    /// Whether peers are asked for envelopes only.
+    pub fn is_congested(&self) -> bool {
+        self.unexpected_bytes >= self.limits.unexpected
+    }
+
     /// The wire has finished with a buffer that [`Wire::landing`] or [`Wire::depart`] gave it.
     pub fn on_carried(&mut self, id: TransferId) {
         self.transfers.complete(id);
@@ -120,7 +128,7 @@ impl Endpoint {
 
     fn account(&mut self, wire: &impl Wire, unexpected_bytes: usize) {
         let congested = unexpected_bytes >= self.limits.unexpected;
-        if congested != (self.unexpected_bytes >= self.limits.unexpected) {
+        if congested != self.is_congested() {
             wire.set_congested(congested);
         }
         self.unexpected_bytes = unexpected_bytes;

@@ -112,7 +112,7 @@ impl Endpoint {
     }
 
     fn on_more(&mut self, wire: &impl Wire, from: Peer, payload: Buffer<'_>) -> bool {
-        match self.peers[from.index()].unfinished.take().expect("an Eager frame came first") {
+        match self.peers[from].unfinished.take().expect("an Eager frame came first") {
             Unfinished::Matched(receive) => self.fill_matched(from, receive, payload),
             Unfinished::Unmatched { message, received } => {
                 self.fill_unmatched(wire, from, message, received, payload)
@@ -164,7 +164,7 @@ impl Endpoint {
     fn fill_matched(&mut self, from: Peer, receive: TransferId, bytes: Buffer<'_>) -> bool {
         let complete = self.fill(receive, bytes);
         if !complete {
-            self.peers[from.index()].unfinished = Some(Unfinished::Matched(receive));
+            self.peers[from].unfinished = Some(Unfinished::Matched(receive));
         }
         complete
     }
@@ -183,7 +183,7 @@ impl Endpoint {
         if received == message.len {
             return self.arrive(wire, message);
         }
-        self.peers[from.index()].unfinished = Some(Unfinished::Unmatched { message, received });
+        self.peers[from].unfinished = Some(Unfinished::Unmatched { message, received });
         false
     }
 

@@ -77,7 +77,7 @@ impl Endpoint {
 
     #[inline(always)]
     fn is_backlogged(&self, peer: Peer) -> bool {
-        self.has_backlog() && !self.peers[peer.index()].backlog.is_empty()
+        self.has_backlog() && !self.peers[peer].backlog.is_empty()
     }
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl Endpoint {
             }
             self.backlogged.push(to);
         }
-        self.peers[to.index()].backlog.push_back(outgoing);
+        self.peers[to].backlog.push_back(outgoing);
     }
 
     /// Answers an offer. Nothing depends on an answer's order, so it does not wait behind long
@@ -103,7 +103,7 @@ impl Endpoint {
             if !self.is_backlogged(to) {
                 self.backlogged.push(to);
             }
-            self.peers[to.index()].backlog.push_front(outgoing);
+            self.peers[to].backlog.push_front(outgoing);
         }
     }
 
@@ -112,9 +112,9 @@ impl Endpoint {
     pub fn flush(&mut self, wire: &impl Wire) {
         let mut backlogged = std::mem::take(&mut self.backlogged);
         backlogged.retain(|&to| {
-            while let Some(mut outgoing) = self.peers[to.index()].backlog.pop_front() {
+            while let Some(mut outgoing) = self.peers[to].backlog.pop_front() {
                 if self.write(wire, to, &mut outgoing) == Sent::Full {
-                    self.peers[to.index()].backlog.push_front(outgoing);
+                    self.peers[to].backlog.push_front(outgoing);
                     return true;
                 }
             }

@@ -51,13 +51,20 @@ pub struct Roster {
     hosts: Vec<Host>,
     /// By peer, an index into `hosts`.
     homes: Vec<u32>,
+    /// By peer, its rank in its own job and whether that is another. Empty within one job.
+    ranks: Vec<(u32, bool)>,
     secret: Secret,
     fault: OnceCell<Fault>,
 }
 
 impl Roster {
     pub fn new(me: Peer, hosts: Vec<Host>, homes: Vec<u32>, secret: Secret) -> Roster {
-        Roster { me, hosts, homes, secret, fault: OnceCell::new() }
+        Roster { me, hosts, homes, ranks: Vec::new(), secret, fault: OnceCell::new() }
+    }
+
+    #[must_use]
+    pub fn of_two_jobs(self, ranks: Vec<(u32, bool)>) -> Roster {
+        Roster { ranks, ..self }
     }
 
     #[inline]
@@ -80,7 +87,9 @@ impl Roster {
 
     /// Such as `rank 3 on node02`.
     pub fn name(&self, peer: Peer) -> String {
-        format!("rank {} on {}", peer.0, self.host(peer).name)
+        let (rank, is_foreign) = self.ranks.get(peer.index()).copied().unwrap_or((peer.0, false));
+        let job = if is_foreign { " of a connected job" } else { "" };
+        format!("rank {rank}{job} on {}", self.host(peer).name)
     }
 
     pub fn unreadable_card(&self, peer: Peer) -> Error {

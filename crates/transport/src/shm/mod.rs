@@ -154,8 +154,8 @@ impl Shm {
     }
 
     #[inline(always)]
-    pub fn is_crowded(&self) -> bool {
-        self.crowded
+    pub fn ranks(&self) -> usize {
+        self.links.len()
     }
 
     /// Whether a frame or a board has moved since the last call.

@@ -62,6 +62,10 @@ impl Shm {
         self.wake(&self.links[self.me.index()], Sleep::ForFrames);
     }
 
+    pub fn unwatch(&self, source: BorrowedFd<'_>) {
+        self.identity.doorbell.unwatch(source);
+    }
+
     /// Wakes the peer if it sleeps for `event`.
     #[inline(always)]
     pub(super) fn wake(&self, link: &Link, event: Sleep) {
