@@ -1,6 +1,7 @@
 //! The project's tasks, and the parts of them that the tests share.
 
 pub mod bench;
+pub mod bundle;
 pub mod cluster;
 pub mod demo;
 pub mod dist;
