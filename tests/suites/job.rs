@@ -5,13 +5,14 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{env, fs, iter};
 
 use anyhow::{Result, anyhow, ensure};
 use xtask::paths;
+use xtask::peers::Settings;
 use xtask::process::{Outcome, Run};
 
 use crate::compile::{STRICT, Workshop, program};
@@ -19,6 +20,9 @@ use crate::compile::{STRICT, Workshop, program};
 /// Far more than anything quick needs, on a busy machine too. It is there to end a hang.
 pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub const LONG_TIME_LIMIT: Duration = Duration::from_secs(600);
+
+/// Every rank is a node, and the nodes talk over loopback.
+pub const OVER_TCP: Settings = &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")];
 
 /// How a program comes to load Verbatim.
 #[derive(Clone, Copy)]
@@ -37,6 +41,8 @@ pub struct Job<'a> {
     binding: Binding,
     witness: PathBuf,
     limit: Duration,
+    /// Where the program's other libraries are.
+    search: Option<PathBuf>,
 }
 
 impl<'a> Job<'a> {
@@ -44,11 +50,16 @@ impl<'a> Job<'a> {
         let mut cc = Command::new("cc");
         let witness =
             workshop.build(cc.args(STRICT).args(["-shared", "-fPIC"]), &program("witness.c"))?;
-        Ok(Job { workshop, dist: paths::dist(), binding, witness, limit: TIME_LIMIT })
+        Ok(Job { workshop, dist: paths::dist(), binding, witness, limit: TIME_LIMIT, search: None })
     }
 
     pub fn limit(self, limit: Duration) -> Self {
         Job { limit, ..self }
+    }
+
+    /// Lets a program of [`Binding::Mpich`] find libraries in `dir` too.
+    pub fn search(self, dir: PathBuf) -> Self {
+        Job { search: Some(dir), ..self }
     }
 
     /// Uses a copy of the installation.
@@ -83,7 +94,8 @@ impl<'a> Job<'a> {
         let library = match self.binding {
             Binding::Standard => "libmpi_abi.so.1",
             Binding::Mpich => {
-                mpiexec.env("LD_LIBRARY_PATH", &lib);
+                let path = env::join_paths(iter::once(&lib).chain(&self.search))?;
+                mpiexec.env("LD_LIBRARY_PATH", path);
                 "libmpi.so.12"
             }
             Binding::Preloaded(alias) => {

@@ -10,7 +10,7 @@ use xtask::peers::Peer;
 use super::Fabric;
 use super::paths::force_rings;
 use super::testbed::{Testbed, connected_by, mpirun};
-use crate::benchmarks::check_imb_tables;
+use crate::benchmarks::imb::check_tables;
 use crate::counters::{counted, silent};
 use crate::job::mentions;
 
@@ -52,7 +52,7 @@ pub fn imb(fabric: Fabric) -> Result<()> {
     let outcome = bed.lab.capture(0, &mpirun, IMB_LIMIT)?.success()?;
 
     mentions(&outcome, &outcome.stdout, &["All processes entering MPI_Finalize"])?;
-    check_imb_tables(&outcome, 1 << IMB_LOG_BYTES)?;
+    check_tables(&outcome, 1 << IMB_LOG_BYTES)?;
     connected_by(fabric, &outcome)?;
     counted(&outcome, &["verbs_srq_frames", "verbs_zero_copy_bytes"])?;
     ensure!(bed.packets(0)? > 0, "the device saw nothing of the job");
