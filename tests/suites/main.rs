@@ -16,6 +16,7 @@ mod installation;
 mod job;
 mod lab;
 mod launchers;
+mod mpi4py;
 mod standin;
 mod tcp;
 mod usage;
@@ -32,6 +33,7 @@ fn main() -> Result<ExitCode> {
     let suites = [
         // The slowest goes first, so that it does not run alone at the end.
         lab::tests(),
+        mpi4py::tests(),
         abi::tests(),
         installation::tests(),
         usage::tests(),
