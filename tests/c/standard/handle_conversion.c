@@ -19,6 +19,9 @@ static void predefined_handles(void) {
     CHECK_ROUND_TRIP(Errhandler, MPI_ERRORS_RETURN);
     CHECK_ROUND_TRIP(Request, MPI_REQUEST_NULL);
     CHECK_ROUND_TRIP(Message, MPI_MESSAGE_NO_PROC);
+    CHECK_ROUND_TRIP(Win, MPI_WIN_NULL);
+    CHECK_ROUND_TRIP(File, MPI_FILE_NULL);
+    CHECK_ROUND_TRIP(Session, MPI_SESSION_NULL);
 }
 
 static void the_users_handles(void) {

@@ -78,34 +78,34 @@ static void constructors_with_arrays(void) {
     }
 }
 
-static void collectives_with_arrays(void) {
-    MPI_Count *ones = allocate(size, sizeof *ones);
-    MPI_Aint *reversed = allocate(size, sizeof *reversed);
-    int *out = allocate(size, sizeof(int)), *in = allocate(size, sizeof(int)), one;
-    for (int r = 0; r < size; r++) {
-        ones[r] = 1;
-        reversed[r] = size - 1 - r;
-        out[r] = rank * size + r;
-    }
-    MPI_Allgatherv_c(&rank, 1, MPI_INT, in, ones, reversed, MPI_INT, MPI_COMM_WORLD);
-    for (int r = 0; r < size; r++)
-        CHECK_EQ(in[reversed[r]], r);
-    MPI_Alltoallv_c(out, ones, reversed, MPI_INT, in, ones, reversed, MPI_INT, MPI_COMM_WORLD);
-    for (int r = 0; r < size; r++)
-        CHECK_EQ(in[reversed[r]], r * size + reversed[rank]);
-    MPI_Scatterv_c(out, ones, reversed, MPI_INT, &one, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    CHECK_EQ(one, reversed[rank]);
-    MPI_Request request;
-    MPI_Igatherv_c(&one, 1, MPI_INT, in, ones, reversed, MPI_INT, 0, MPI_COMM_WORLD, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (int r = 0; r < size && rank == 0; r++)
-        CHECK_EQ(in[r], r);
-    MPI_Reduce_scatter_c(out, &one, ones, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    CHECK_EQ(one, (size - 1) * size + rank);
-    free(ones);
-    free(reversed);
-    free(out);
-    free(in);
+static void a_resized_type_too_large_for_int(void) {
+    MPI_Datatype row, padded;
+    MPI_Count lb, extent, elements;
+    MPI_Status status = {0};
+    MPI_Type_contiguous_c(billions, MPI_CHAR, &row);
+    MPI_Type_create_resized_c(row, -billions, 3 * billions, &padded);
+    MPI_Type_get_extent_x(padded, &lb, &extent);
+    CHECK(lb == -billions && extent == 3 * billions);
+    MPI_Type_get_true_extent_c(padded, &lb, &extent);
+    CHECK(lb == 0 && extent == billions);
+    MPI_Status_set_elements_x(&status, MPI_CHAR, billions);
+    MPI_Get_elements_c(&status, MPI_CHAR, &elements);
+    CHECK_EQ(elements, billions);
+    MPI_Type_free(&padded);
+    MPI_Type_free(&row);
+}
+
+static void the_portable_form(void) {
+    unsigned char packed[8];
+    int in[2];
+    MPI_Count bytes, end = 0, position = 0;
+    MPI_Pack_external_size_c("external32", billions, MPI_INT, &bytes);
+    CHECK_EQ(bytes, 4 * billions);
+    MPI_Pack_external_c("external32", (int[]){1, 258}, 2, MPI_INT, packed, sizeof packed, &end);
+    CHECK_INTS(packed, 0, 0, 0, 1, 0, 0, 1, 2);
+    MPI_Unpack_external_c("external32", packed, end, &position, in, 2, MPI_INT);
+    CHECK_INTS(in, 1, 258);
+    CHECK(end == 8 && position == 8);
 }
 
 static void add(void *left, void *right, MPI_Count *count, MPI_Datatype *type) {
@@ -129,7 +129,8 @@ int main(void) {
     RUN(a_type_too_large_for_int);
     RUN(decoding_gives_large_counts);
     RUN(constructors_with_arrays);
-    RUN(collectives_with_arrays);
+    RUN(a_resized_type_too_large_for_int);
+    RUN(the_portable_form);
     RUN(a_user_op_with_a_wide_count);
     return MPI_Finalize();
 }

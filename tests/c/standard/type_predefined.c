@@ -116,11 +116,35 @@ static void types_are_found_by_description(void) {
     CHECK(found == MPI_DOUBLE_INT);
 }
 
+// Each of the three is the same handle each time, and remembers what it was asked for.
+static void types_of_a_fortran_kind(void) {
+    MPI_Datatype types[3], again;
+    MPI_Type_create_f90_integer(9, &types[0]);
+    MPI_Type_create_f90_real(15, 300, &types[1]);
+    MPI_Type_create_f90_complex(6, MPI_UNDEFINED, &types[2]);
+    MPI_Type_create_f90_real(15, 300, &again);
+    CHECK(again == types[1]);
+    const int sizes[] = {4, 8, 8}, first_arguments[] = {9, 15, 6};
+    const int combiners[] = {MPI_COMBINER_F90_INTEGER, MPI_COMBINER_F90_REAL,
+                             MPI_COMBINER_F90_COMPLEX};
+    for (int i = 0; i < LENGTH(types); i++) {
+        CASE("type %d", i);
+        int bytes, ints, addresses, inner, combiner, arguments[2];
+        MPI_Type_size(types[i], &bytes);
+        CHECK_EQ(bytes, sizes[i]);
+        MPI_Type_get_envelope(types[i], &ints, &addresses, &inner, &combiner);
+        CHECK_EQ(combiner, combiners[i]);
+        MPI_Type_get_contents(types[i], ints, 0, 0, arguments, NULL, NULL);
+        CHECK_EQ(arguments[0], first_arguments[i]);
+    }
+}
+
 int main(void) {
     start();
     RUN(sizes_extents_and_names);
     RUN(each_type_travels);
     RUN(a_pair_with_a_hole_travels);
     RUN(types_are_found_by_description);
+    RUN(types_of_a_fortran_kind);
     return MPI_Finalize();
 }
