@@ -80,6 +80,19 @@ pub unsafe fn out<A: Abi, R: RawHandle, T: Into<Option<Handle>>>(
     })
 }
 
+/// As [`out`], but stores `initial` first, which stays if the call fails.
+pub unsafe fn preset<A: Abi, R: RawHandle>(
+    name: &'static str,
+    pointer: *mut R,
+    initial: Handle,
+) -> Result<impl FnOnce(Handle) -> Result<()>> {
+    // SAFETY: the crate's contract.
+    unsafe {
+        out::<A, R, Handle>(name, pointer)?(initial)?;
+        out::<A, R, Handle>(name, pointer)
+    }
+}
+
 /// A handle that the function may replace.
 pub struct InOut<A: Abi, R: RawHandle> {
     pointer: NonNull<R>,

@@ -35,11 +35,13 @@ pub mod comm;
 pub mod datatype;
 pub mod entry;
 pub mod errors;
+pub mod generalized_request;
 pub mod handles;
 pub mod info;
 pub mod scalars;
 pub mod status;
 pub mod strings;
+pub mod topology;
 
 /// Each constant's value in each ABI.
 pub mod constants {

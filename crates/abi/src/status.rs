@@ -8,13 +8,14 @@ use crate::scalars::{self, non_null};
 use crate::{Abi, constants};
 
 /// A C status, seen as the words that every ABI has.
-pub trait RawStatus: 'static {
+pub trait RawStatus: Default + 'static {
     /// Source, tag and error.
     fn public(&mut self) -> &mut [i32; 3];
     /// The byte count's low half; then its high half, above a bit for "cancelled".
     fn hidden(&mut self) -> &mut [u32; 2];
 }
 
+#[derive(Default)]
 #[repr(C)]
 pub struct StandardStatus {
     public: [i32; 3],
@@ -22,6 +23,7 @@ pub struct StandardStatus {
     unused: [u32; 3],
 }
 
+#[derive(Default)]
 #[repr(C)]
 pub struct MpichStatus {
     hidden: [u32; 2],
@@ -68,15 +70,28 @@ pub unsafe fn read<A: Abi>(name: &'static str, pointer: *mut A::Status) -> Resul
         return Err(Error::null_pointer(name).help("MPI_STATUS_IGNORE holds no status to look at"));
     }
     // SAFETY: the crate's contract.
-    let mut raw = unsafe { non_null(name, pointer)?.read() };
+    Ok(load::<A>(&mut unsafe { non_null(name, pointer)?.read() }))
+}
+
+#[inline]
+fn load<A: Abi>(raw: &mut A::Status) -> Status {
     let ([source, tag, error], [low, high]) = (*raw.public(), *raw.hidden());
-    Ok(Status {
+    Status {
         source: scalars::integer::<A>(source),
         tag: Integer::from(tag),
         error: Some(scalars::error_code::<A>(error)),
         bytes: (u64::from(high >> 1) << 32 | u64::from(low)) as usize,
         cancelled: high & 1 != 0,
-    })
+    }
+}
+
+/// Lets the program's callback edit `status` in its C form.
+pub fn lend<A: Abi, R>(status: &mut Status, callback: impl FnOnce(*mut A::Status) -> R) -> R {
+    let mut raw = A::Status::default();
+    store::<A>(&mut raw, status);
+    let result = callback(&raw mut raw);
+    *status = load::<A>(&mut raw);
+    result
 }
 
 /// A status that the function edits.

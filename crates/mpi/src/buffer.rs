@@ -131,6 +131,12 @@ impl Data {
         unsafe { self.view().detach() }
     }
 
+    /// Part of the packed bytes.
+    pub(crate) fn detach_range(&self, offset: usize, len: usize) -> Detached {
+        // SAFETY: as for `detach`.
+        unsafe { self.view().range(offset, len).detach() }
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.count
     }

@@ -32,6 +32,7 @@ pub struct Mpi {
 
     pub(crate) allocations: memory::Allocations,
     pub(crate) background: call::Background,
+    pub(crate) bookmark: request::Bookmark,
     pub(crate) bsend: bsend::Buffering,
     pub(crate) contexts: channel::ContextIds,
     pub(crate) errors: errors::Registry,
@@ -76,7 +77,7 @@ impl Mpi {
     #[inline]
     pub(crate) fn progress(&self) {
         self.engine().progress();
-        self.background.poll();
+        self.background.poll(self);
     }
 
     /// Makes progress, unless `ready` gives something at once, and asks it again.
@@ -102,7 +103,7 @@ impl Mpi {
     #[inline(always)]
     pub(crate) fn wait<T>(&self, mut ready: impl FnMut() -> Option<T>) -> T {
         self.engine().wait(|| {
-            self.background.poll();
+            self.background.poll(self);
             ready()
         })
     }

@@ -2,7 +2,8 @@
 //!
 //! Each picks its algorithm from values that are equal on all ranks: flat for few or crowded ranks,
 //! logarithmic for short data, and one that moves each byte once for long data. None relies on a
-//! send completing before its receive starts, and none has more than a window of transfers open.
+//! send completing before its receive starts, and none but [`neighbors`] has more than a window
+//! of transfers open.
 //!
 //! A buffer with a block for each rank is `size` blocks long. The `v` forms take instead a function
 //! from a rank to its block, which also serves `MPI_Alltoallw`.
@@ -13,6 +14,7 @@ mod alltoall;
 mod bcast;
 mod gather;
 pub mod inter;
+mod neighbors;
 mod ranks;
 mod reduce;
 mod scan;
@@ -24,6 +26,7 @@ pub use allreduce::{allreduce, reduce_scatter, reduce_scatter_block};
 pub use alltoall::{alltoall, alltoallv, alltoallv_in_place};
 pub use bcast::{barrier, bcast};
 pub use gather::{gather, gatherv, scatter, scatterv};
+pub use neighbors::neighbors;
 pub use reduce::reduce;
 pub use scan::{exscan, scan};
 

@@ -5,10 +5,14 @@ use coll::board::Steps;
 use data::Buffer;
 use engine::{Board, BoardId};
 
-use super::turns::Turn;
+use super::turns::{Route, Turn};
 use super::{Call, CallLink};
+use crate::channel::Lane;
 
 const NO_BOARD: u32 = u32::MAX;
+/// Persistent collectives each lease a board, but only from the first so many of a rank's pool, so
+/// that the rest are left for communicators.
+const PERSISTENT_BOARDS: u32 = 8;
 
 pub struct NodeBoard {
     cells: Board<'static>,
@@ -22,7 +26,7 @@ impl Call<'_> {
     /// be the first thing that the call awaits, and every rank must ask, or none.
     #[inline(always)]
     pub fn board(&self) -> impl Future<Output = Option<BoardTurn<'_>>> {
-        self.comm.channel.collectives.board.next(async || NodeBoard::lease(&self.link()).await)
+        self.routes.board.next(self, async || NodeBoard::lease(&self.link()).await)
     }
 }
 
@@ -36,7 +40,11 @@ impl NodeBoard {
         if !suits || !peers().all(|peer| engine.shares_node(peer)) {
             return None;
         }
-        let reserved = engine.node().reserve_board();
+        let mut reserved = engine.node().reserve_board();
+        let is_persistent = matches!(link.lane, Lane::Persistent);
+        if let Some(id) = reserved.take_if(|id| is_persistent && id.0 >= PERSISTENT_BOARDS) {
+            engine.node().unreserve_board(id);
+        }
         let mut mine = [reserved.map_or(NO_BOARD, |BoardId(id)| id)];
         let mut ids = vec![NO_BOARD; link.size()];
         let (send, receive) = (Buffer::from_slice(&mut mine), Buffer::from_slice(&mut ids));
@@ -53,6 +61,13 @@ impl NodeBoard {
     #[inline(always)]
     pub fn steps(&self) -> &Steps {
         &self.steps
+    }
+}
+
+impl Route for NodeBoard {
+    #[inline(always)]
+    fn has_board(&self) -> bool {
+        true
     }
 }
 

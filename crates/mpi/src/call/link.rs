@@ -88,7 +88,10 @@ impl Future for Transfer<'_> {
     #[inline(never)]
     fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
         let Some(id) = self.id else { return Poll::Ready(()) };
-        let Some(completion) = self.call.mpi.engine().reap(id) else { return Poll::Pending };
+        let Some(completion) = self.call.mpi.engine().reap(id) else {
+            self.call.wakeup.inspect(|wakeup| wakeup.after(id));
+            return Poll::Pending;
+        };
         self.id = None;
         if let Completion::Done { envelope, len } = completion
             && len > self.room

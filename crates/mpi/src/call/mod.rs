@@ -1,5 +1,5 @@
-//! Running a collective. Its body is one future, which a blocking call polls on the stack and a
-//! nonblocking call leaves in the background.
+//! Running a collective. Its body is one future, which a blocking call polls on the stack, and a
+//! nonblocking or persistent call leaves in the background.
 
 mod background;
 mod board;
@@ -7,18 +7,21 @@ mod link;
 mod nodes;
 mod turns;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::future::poll_fn;
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use coll::nodes::Placement;
 use engine::Tag;
 
 use crate::channel::{Channel, Lane};
 use crate::comm::Comm;
 use crate::envelope::TAG_UB;
-use crate::{Error, Handle, Mpi, Result, Status, request};
-pub use background::{Background, Task};
+use crate::request::{self, Activity};
+use crate::{Error, Handle, Mpi, Result, Status};
+pub use background::{Background, Outcome, Task, Wakeup};
 pub use board::BoardTurn;
 pub use link::CallLink;
 use turns::Turns;
@@ -27,7 +30,26 @@ use turns::Turns;
 #[derive(Default)]
 pub struct Collectives {
     /// Counts the calls, which every rank makes in the same order. It is their messages' tag.
-    sequence: Cell<u32>,
+    calls: Sequence,
+    /// Counts the persistent collectives that have been made.
+    persistent: Sequence,
+    routes: Routes,
+    placement: OnceCell<Option<Rc<Placement>>>,
+}
+
+#[derive(Default)]
+struct Sequence(Cell<u32>);
+
+impl Sequence {
+    #[inline(always)]
+    fn next(&self) -> Tag {
+        Tag(self.0.replace((self.0.get() + 1) & TAG_UB as u32))
+    }
+}
+
+/// The ways that are quicker than messages, for calls that every rank starts in the same order.
+#[derive(Default)]
+struct Routes {
     board: Turns<board::NodeBoard>,
     nodes: Turns<nodes::Spread>,
 }
@@ -36,16 +58,35 @@ pub struct Collectives {
 pub struct Call<'a> {
     mpi: &'static Mpi,
     comm: &'a Comm,
+    routes: &'a Routes,
+    lane: Lane,
     tag: Tag,
+    /// For a call that is polled only when it is woken.
+    wakeup: Option<Wakeup>,
+    /// It has come to a board, whose flags wake nobody.
+    is_on_board: Cell<bool>,
     fault: Cell<Option<Error>>,
 }
 
 impl<'a> Call<'a> {
+    /// The next of the communicator's collectives.
     #[inline(always)]
-    fn new(mpi: &'static Mpi, comm: &'a Comm) -> Call<'a> {
-        let sequence = &comm.channel.collectives.sequence;
-        let tag = Tag(sequence.replace((sequence.get() + 1) & TAG_UB as u32));
-        Call { mpi, comm, tag, fault: Cell::new(None) }
+    fn new(mpi: &'static Mpi, comm: &'a Comm, wakeup: Option<Wakeup>) -> Call<'a> {
+        Call::apart(mpi, comm, Lane::Collective, comm.channel.collectives.calls.next(), wakeup)
+    }
+
+    /// A call that is told from others by its lane and its tag.
+    #[inline(always)]
+    pub(crate) fn apart(
+        mpi: &'static Mpi,
+        comm: &'a Comm,
+        lane: Lane,
+        tag: Tag,
+        wakeup: Option<Wakeup>,
+    ) -> Call<'a> {
+        let routes = &comm.channel.collectives.routes;
+        let (is_on_board, fault) = Default::default();
+        Call { mpi, comm, routes, lane, tag, wakeup, is_on_board, fault }
     }
 
     /// To the communicator's ranks; for an intercommunicator, to those of the remote group.
@@ -62,7 +103,7 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     fn link_over<'l>(&'l self, channel: &'l Channel) -> CallLink<'l> {
-        CallLink { call: self, channel, lane: Lane::Collective, subset: None }
+        CallLink { call: self, channel, lane: self.lane, subset: None }
     }
 
     /// Records an error. The call goes on, so that no other rank is left waiting, and then fails
@@ -75,6 +116,23 @@ impl<'a> Call<'a> {
     #[inline(always)]
     fn conclude<T>(&self, value: T) -> Result<T> {
         self.fault.take().map_or(Ok(value), Err)
+    }
+
+    fn outcome(&self, comm: &Rc<Comm>) -> Outcome {
+        (Status::BLANK, self.conclude(()).map_err(|error| error.on(comm)))
+    }
+
+    /// Runs the body of a call that is polled only when it is woken.
+    async fn drive(&self, body: &impl AsyncFn(&Call<'_>)) {
+        let mut future = pin!(body(self));
+        poll_fn(|context| {
+            let poll = future.as_mut().poll(context);
+            if self.is_on_board.get() {
+                self.wakeup.inspect(|wakeup| wakeup.wake());
+            }
+            poll
+        })
+        .await;
     }
 }
 
@@ -92,12 +150,13 @@ pub fn blocking<T>(
     comm: &Rc<Comm>,
     body: impl AsyncFnOnce(&Call<'_>) -> T,
 ) -> Result<T> {
-    let call = Call::new(mpi, comm);
+    let call = Call::new(mpi, comm, None);
     let mut future = pin!(body(&call));
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
 }
 
-/// Starts the call, and gives its request.
+/// Starts the call, and gives its request. The body is polled during every wait, so it may await
+/// anything.
 pub fn nonblocking(
     mpi: &'static Mpi,
     comm: &Rc<Comm>,
@@ -105,9 +164,47 @@ pub fn nonblocking(
 ) -> Result<Handle> {
     let comm = comm.clone();
     request::spawn(mpi, async move {
-        let call = Call::new(mpi, &comm);
+        let call = Call::new(mpi, &comm, None);
         body(&call).await;
-        (Status::BLANK, call.conclude(()).map_err(|error| error.on(&comm)))
+        call.outcome(&comm)
+    })
+}
+
+/// As [`nonblocking`], for a body that awaits only its call's links, turns and board. It costs
+/// nothing while it waits for a message or a turn.
+pub fn parking(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    body: impl AsyncFn(&Call<'_>) + 'static,
+) -> Result<Handle> {
+    let comm = comm.clone();
+    request::spawn_parking(mpi, |wakeup| async move {
+        let call = Call::new(mpi, &comm, Some(wakeup));
+        call.drive(&body).await;
+        call.outcome(&comm)
+    })
+}
+
+/// Gives a request that runs the body at every start. The body is as for [`parking`].
+///
+/// Ranks make these in the same order, but start them in any. So each keeps one tag, and has routes
+/// of its own, on which only its own runs take turns.
+pub fn persistent(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    body: impl AsyncFn(&Call<'_>) + 'static,
+) -> Result<Handle> {
+    let tag = comm.channel.collectives.persistent.next();
+    let standing = Rc::new((comm.clone(), Routes::default(), body));
+    request::persist(mpi, move |_| {
+        let standing = standing.clone();
+        Ok(Activity::parking(mpi, |wakeup| async move {
+            let (comm, routes, body) = &*standing;
+            let call =
+                Call { routes, ..Call::apart(mpi, comm, Lane::Persistent, tag, Some(wakeup)) };
+            call.drive(body).await;
+            call.outcome(comm)
+        }))
     })
 }
 
@@ -120,10 +217,10 @@ pub fn among<T>(
     tag: Tag,
     body: impl AsyncFnOnce(&CallLink<'_>) -> T,
 ) -> Result<T> {
-    let call = Call { mpi, comm, tag, fault: Cell::new(None) };
+    let call = Call::apart(mpi, comm, Lane::Subset, tag, None);
     let me = ranks.iter().position(|rank| *rank == comm.channel.rank());
-    let subset = Some((me.expect("the caller takes part"), ranks));
-    let link = CallLink { call: &call, channel: &comm.channel, lane: Lane::Subset, subset };
+    let link =
+        CallLink { subset: Some((me.expect("the caller takes part"), ranks)), ..call.link() };
     let mut future = pin!(body(&link));
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
 }

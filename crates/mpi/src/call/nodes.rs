@@ -1,13 +1,15 @@
 //! What a communicator that spans nodes needs for collectives with leaders.
 
+use std::rc::Rc;
+
 use coll::nodes::{Nodes, Placement};
 
 use super::board::NodeBoard;
-use super::turns::Turn;
+use super::turns::{Route, Turn};
 use super::{Call, CallLink};
 
 pub struct Spread {
-    placement: Placement,
+    placement: Rc<Placement>,
     /// Of the members on this node.
     board: Option<NodeBoard>,
 }
@@ -19,16 +21,24 @@ impl Spread {
     }
 }
 
+impl Route for Spread {
+    fn has_board(&self) -> bool {
+        self.board.is_some()
+    }
+}
+
 impl Call<'_> {
     /// Waits for this call's turn, where leaders would help. The call must have awaited nothing
     /// but [`Call::board`], and every rank must ask, or none.
     pub async fn nodes(&self) -> Option<Turn<'_, Spread>> {
-        self.comm.channel.collectives.nodes.next(async || self.spread().await).await
+        self.routes.nodes.next(self, async || self.spread().await).await
     }
 
     async fn spread(&self) -> Option<Spread> {
         let (engine, channel) = (self.mpi.engine(), &self.comm.channel);
-        let placement = Placement::new(channel.peers().iter().map(|&peer| engine.node_of(peer)))?;
+        let nodes = channel.peers().iter().map(|&peer| engine.node_of(peer));
+        let placement = &channel.collectives.placement;
+        let placement = placement.get_or_init(|| Placement::new(nodes).map(Rc::new)).clone()?;
         let members = placement.members(placement.node_of(channel.rank()));
         let subset = Some((placement.place_of(channel.rank()), members));
         let board = NodeBoard::lease(&CallLink { subset, ..self.link() }).await;

@@ -28,7 +28,7 @@ pub enum Shape {
 }
 
 /// Checked blocks. Where the buffer does not matter there are none, but the form is still known.
-pub(super) enum Blocks {
+pub(crate) enum Blocks {
     Even { whole: Option<Data>, len: usize },
     Varied(Vec<Data>),
 }
@@ -49,7 +49,7 @@ impl UserBlocks {
     }
 
     #[inline]
-    pub(super) fn check_if(self, matters: bool, mpi: &Mpi, ranks: usize) -> Result<Blocks> {
+    pub(crate) fn check_if(self, matters: bool, mpi: &Mpi, ranks: usize) -> Result<Blocks> {
         match self.shape {
             _ if matters => self.check(mpi, ranks),
             Shape::Even => Ok(Blocks::Even { whole: None, len: 0 }),
@@ -60,7 +60,7 @@ impl UserBlocks {
 
 /// Checks a buffer that holds its count once for each of `ranks`.
 #[inline]
-pub(super) fn check_repeated(mpi: &Mpi, buffer: UserBuffer, ranks: usize) -> Result<Data> {
+pub(crate) fn check_repeated(mpi: &Mpi, buffer: UserBuffer, ranks: usize) -> Result<Data> {
     let count = match buffer.count.checked_mul(ranks as i64) {
         // It is refused as the program gave it.
         _ if buffer.count < 0 => buffer.count,
@@ -104,7 +104,7 @@ fn check_varied(
         // Programs leave the datatype of an empty block null.
         let datatype = if count == 0 { crate::constants::BYTE } else { datatype };
         let block = UserBuffer { count, datatype, ..buffer }.check_at(mpi, offset as isize);
-        block.map_err(|error| error.detail(format!("this is the block for rank {rank}")))
+        block.map_err(|error| error.detail(format!("this is block {rank}, counted from 0")))
     };
     places.zip(datatypes.read(ranks)?).enumerate().map(block).collect()
 }

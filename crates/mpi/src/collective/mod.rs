@@ -1,7 +1,8 @@
 //! Collective communication.
 //!
 //! Each collective is one function that checks its arguments and returns a `Plan`, which owns all
-//! that the operation needs. The blocking and the nonblocking form differ only in who polls it.
+//! that the operation needs. The blocking, nonblocking and persistent forms differ only in
+//! who polls it.
 //!
 //! A plan picks its route from facts that are equal on all ranks: between two groups, on the
 //! node's board, through node leaders, or by messages. The algorithms themselves are in `coll`.
@@ -12,6 +13,7 @@ mod reduction;
 mod root;
 mod rooted;
 
+pub(crate) use blocks::check_repeated;
 pub use blocks::{Shape, UserBlocks};
 
 use std::rc::Rc;
@@ -22,20 +24,24 @@ use data::Buffer;
 use crate::call::{self, Call};
 use crate::comm::Comm;
 use crate::constants::Class;
+use crate::info::Info;
 use crate::operation::Op;
 use crate::{Data, Error, Handle, Integer, Mpi, OpenArray, Result, UserBuffer};
 
 /// A collective with its checked arguments. It may be run any number of times.
-trait Plan: AsyncFn(&Call<'_>) + 'static {}
+pub(crate) trait Plan: AsyncFn(&Call<'_>) + 'static {}
 
 impl<F: AsyncFn(&Call<'_>) + 'static> Plan for F {}
 
-/// Defines the blocking and the nonblocking function of each plan.
+/// Defines the blocking, the nonblocking and the persistent function of each plan.
 macro_rules! forms {
-    ($($module:ident::$name:ident, $nonblocking:ident($($argument:ident: $type:ty),*);)*) => {$(
+    ($(
+        $plan:path => $blocking:ident, $nonblocking:ident, $persistent:ident
+            ($($argument:ident: $type:ty),*);
+    )*) => {$(
         #[inline]
-        pub fn $name(mpi: &'static Mpi, $($argument: $type,)* comm: &Rc<Comm>) -> Result<()> {
-            call::blocking(mpi, comm, &$module::$name(mpi, $($argument,)* comm)?)
+        pub fn $blocking(mpi: &'static Mpi, $($argument: $type,)* comm: &Rc<Comm>) -> Result<()> {
+            call::blocking(mpi, comm, &$plan(mpi, $($argument,)* comm)?)
         }
 
         pub fn $nonblocking(
@@ -43,28 +49,44 @@ macro_rules! forms {
             $($argument: $type,)*
             comm: &Rc<Comm>,
         ) -> Result<Handle> {
-            call::nonblocking(mpi, comm, $module::$name(mpi, $($argument,)* comm)?)
+            call::parking(mpi, comm, $plan(mpi, $($argument,)* comm)?)
+        }
+
+        pub fn $persistent(
+            mpi: &'static Mpi,
+            $($argument: $type,)*
+            comm: &Rc<Comm>,
+            _hints: Option<Rc<Info>>,
+        ) -> Result<Handle> {
+            call::persistent(mpi, comm, $plan(mpi, $($argument,)* comm)?)
         }
     )*};
 }
+pub(crate) use forms;
 
 forms! {
-    rooted::bcast, ibcast(buffer: UserBuffer, root: Integer);
-    rooted::gather, igather(send: UserBuffer, recv: UserBlocks, root: Integer);
-    rooted::scatter, iscatter(send: UserBlocks, recv: UserBuffer, root: Integer);
+    rooted::bcast => bcast, ibcast, bcast_init(buffer: UserBuffer, root: Integer);
+    rooted::gather => gather, igather, gather_init
+        (send: UserBuffer, recv: UserBlocks, root: Integer);
+    rooted::scatter => scatter, iscatter, scatter_init
+        (send: UserBlocks, recv: UserBuffer, root: Integer);
 
-    exchange::barrier, ibarrier();
-    exchange::allgather, iallgather(send: UserBuffer, recv: UserBlocks);
-    exchange::alltoall, ialltoall(send: UserBlocks, recv: UserBlocks);
+    exchange::barrier => barrier, ibarrier, barrier_init();
+    exchange::allgather => allgather, iallgather, allgather_init(send: UserBuffer, recv: UserBlocks);
+    exchange::alltoall => alltoall, ialltoall, alltoall_init(send: UserBlocks, recv: UserBlocks);
 
-    reduction::reduce, ireduce(send: UserBuffer, recv: UserBuffer, op: Handle, root: Integer);
-    reduction::allreduce, iallreduce(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
-    reduction::reduce_scatter_block,
-        ireduce_scatter_block(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
-    reduction::reduce_scatter,
-        ireduce_scatter(send: UserBuffer, recv: UserBuffer, counts: OpenArray<i64>, op: &Rc<Op>);
-    reduction::scan, iscan(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
-    reduction::exscan, iexscan(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
+    reduction::reduce => reduce, ireduce, reduce_init
+        (send: UserBuffer, recv: UserBuffer, op: Handle, root: Integer);
+    reduction::allreduce => allreduce, iallreduce, allreduce_init
+        (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
+    reduction::reduce_scatter_block =>
+        reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init
+        (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
+    reduction::reduce_scatter => reduce_scatter, ireduce_scatter, reduce_scatter_init
+        (send: UserBuffer, recv: UserBuffer, counts: OpenArray<i64>, op: &Rc<Op>);
+    reduction::scan => scan, iscan, scan_init(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
+    reduction::exscan => exscan, iexscan, exscan_init
+        (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
 }
 
 /// Whether `buffer` is `MPI_IN_PLACE` where that can be: between two groups it has no meaning.
@@ -75,12 +97,12 @@ fn in_place(buffer: &UserBuffer, comm: &Comm) -> bool {
 
 /// Checks a buffer only if it matters on this rank.
 #[inline(always)]
-fn check_if(matters: bool, mpi: &Mpi, buffer: UserBuffer) -> Result<Option<Data>> {
+pub(crate) fn check_if(matters: bool, mpi: &Mpi, buffer: UserBuffer) -> Result<Option<Data>> {
     matters.then(|| buffer.check(mpi)).transpose()
 }
 
 #[inline(always)]
-fn view(data: &Option<Data>) -> Buffer<'_> {
+pub(crate) fn view(data: &Option<Data>) -> Buffer<'_> {
     data.as_ref().map_or(Buffer::empty(), Data::view)
 }
 

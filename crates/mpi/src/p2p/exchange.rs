@@ -1,12 +1,11 @@
 //! A send and a receive in one call.
 
-use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::Poll;
 
 use engine::{Completion, Mode, Rank, Tag, TransferId};
 
 use super::{Receiving, send};
+use crate::call::{Outcome, Wakeup};
 use crate::channel::Lane;
 use crate::comm::Comm;
 use crate::snapshot::Snapshot;
@@ -56,10 +55,10 @@ pub fn isendrecv(
     comm: &Rc<Comm>,
 ) -> Result<Handle> {
     let (outgoing, incoming, comm) = (outgoing.clone(), incoming.clone(), comm.clone());
-    request::spawn(mpi, async move {
+    request::spawn_parking(mpi, |wakeup| async move {
         let sending = send::start(mpi, &outgoing, dest, send_tag, &comm, Mode::Standard);
         let receiving = Receiving::start(mpi, &incoming, source, receive_tag, &comm);
-        conclude(mpi, sending, receiving).await
+        conclude(wakeup, sending, receiving).await
     })
 }
 
@@ -73,13 +72,13 @@ pub fn isendrecv_replace(
     comm: &Rc<Comm>,
 ) -> Result<Handle> {
     let (data, comm) = (data.clone(), comm.clone());
-    request::spawn(mpi, async move {
+    request::spawn_parking(mpi, |wakeup| async move {
         let snapshot = match send_copy(mpi, &data, dest, send_tag, &comm) {
             Ok(snapshot) => snapshot,
             Err(error) => return (Status::BLANK, Err(error.on(&comm))),
         };
         let receiving = Receiving::start(mpi, &data, source, receive_tag, &comm);
-        conclude(mpi, snapshot.as_ref().map(Snapshot::transfer), receiving).await
+        conclude(wakeup, snapshot.as_ref().map(Snapshot::transfer), receiving).await
     })
 }
 
@@ -95,18 +94,13 @@ fn send_copy(
     Snapshot::send(mpi, peer, envelope, data)
 }
 
-async fn conclude(
-    mpi: &Mpi,
-    sending: Option<TransferId>,
-    receiving: Receiving,
-) -> (Status, Result<()>) {
-    completion(mpi, sending).await;
+async fn conclude(wakeup: Wakeup, sending: Option<TransferId>, receiving: Receiving) -> Outcome {
+    completion(wakeup, sending).await;
     let mut status = Status::BLANK;
-    let result = receiving.report(completion(mpi, receiving.transfer).await, &mut status, 0);
+    let result = receiving.report(completion(wakeup, receiving.transfer).await, &mut status, 0);
     (status, result)
 }
 
-async fn completion(mpi: &Mpi, transfer: Option<TransferId>) -> Option<Completion> {
-    let transfer = transfer?;
-    Some(poll_fn(|_| mpi.engine().reap(transfer).map_or(Poll::Pending, Poll::Ready)).await)
+async fn completion(wakeup: Wakeup, transfer: Option<TransferId>) -> Option<Completion> {
+    Some(wakeup.reap(transfer?).await)
 }

@@ -3,6 +3,7 @@
 //! They differ in three ways: which requests must be complete (all, any or some), whether the call
 //! waits for that, and whether it then retires them. Each way is written once.
 
+use super::search::{Finding, keep_moving, search};
 use super::{State, inspect, retire, state};
 use crate::constants::{Class, REQUEST_NULL};
 use crate::{Error, ErrorCode, Handle, Handles, Integer, Mpi, Result, Statuses};
@@ -145,6 +146,9 @@ fn all(
     // A bad handle must be found now, not after a wait that may never end.
     let mut first_pending = count;
     for index in (0..count).rev() {
+        if let Patience::Test = patience {
+            keep_moving(mpi, index);
+        }
         if state(mpi, IN_ARRAY, batch.get(index))? == State::Pending {
             first_pending = index;
         }
@@ -170,22 +174,13 @@ fn find_complete(
     batch: &impl Batch,
     found: &mut [i32],
 ) -> Result<Option<usize>> {
+    let state = |index| state(mpi, IN_ARRAY, batch.get(index));
     let scan = || {
-        let (mut complete, mut any_pending) = (0, false);
-        for index in 0..batch.count() {
-            match state(mpi, IN_ARRAY, batch.get(index))? {
-                State::Idle => {}
-                State::Pending => any_pending = true,
-                State::Complete => {
-                    found[complete] = index as i32;
-                    complete += 1;
-                    if complete == found.len() {
-                        break;
-                    }
-                }
-            }
-        }
-        Ok(if complete > 0 { Some(Some(complete)) } else { (!any_pending).then_some(None) })
+        Ok(match search(mpi, batch.count(), state, found)? {
+            Finding::Complete(count) => Some(Some(count)),
+            Finding::Pending => None,
+            Finding::Idle => Some(None),
+        })
     };
     Ok(patience.until(mpi, scan)?.unwrap_or(Some(0)))
 }

@@ -1,17 +1,24 @@
-//! Requests: making, starting, cancelling and freeing them.
+//! Requests: what each is doing, and how it is made, cancelled and freed.
 
 mod complete;
+mod persistent;
+mod search;
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::rc::Rc;
 
 use engine::{Completion, TransferId};
 
-use crate::call::Task;
+use crate::call::{Background, Outcome, Task, Wakeup};
 use crate::constants::{Class, REQUEST_NULL};
+use crate::generalized_request::Generalized;
 use crate::p2p::Receiving;
 use crate::table::Fate;
-use crate::{Error, Handle, Handles, Mpi, Result, Status, Statuses};
+use crate::{Error, Handle, Mpi, Result, Status, Statuses};
 pub use complete::*;
+pub(crate) use persistent::{Persistent, persist, persist_shared, persistent};
+pub use persistent::{start, startall};
+pub(crate) use search::Bookmark;
 
 /// What a request is doing. A transfer of `None` was complete from the start.
 pub(crate) enum Activity {
@@ -20,14 +27,13 @@ pub(crate) enum Activity {
     Send(Option<TransferId>),
     Receive(Receiving),
     Background(Task),
+    Generalized(Rc<Generalized>),
 }
-
-type Starter = dyn Fn(&Mpi) -> Result<Activity>;
 
 pub struct Request {
     activity: Activity,
     /// What `MPI_Start` does, for a persistent request.
-    starter: Option<Rc<Starter>>,
+    starter: Option<Rc<dyn Persistent>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,11 +45,21 @@ enum State {
 }
 
 impl Activity {
+    /// Starts an operation as [`spawn_parking`] does.
+    pub fn parking<F: Future<Output = Outcome> + 'static>(
+        mpi: &'static Mpi,
+        operation: impl FnOnce(Wakeup) -> F,
+    ) -> Activity {
+        let task = Task::default();
+        Background::start(mpi, task.clone(), operation);
+        Activity::Background(task)
+    }
+
     #[inline(always)]
     fn transfer(&self) -> Option<TransferId> {
         match self {
             Activity::Send(transfer) | Activity::Receive(Receiving { transfer, .. }) => *transfer,
-            Activity::Inactive | Activity::Background(_) => None,
+            Activity::Inactive | Activity::Background(_) | Activity::Generalized(_) => None,
         }
     }
 
@@ -52,6 +68,7 @@ impl Activity {
         let complete = match self {
             Activity::Inactive => return State::Idle,
             Activity::Background(task) => task.get().is_some(),
+            Activity::Generalized(generalized) => !generalized.is_running(),
             _ => self.transfer().is_none_or(|transfer| mpi.engine().completion(transfer).is_some()),
         };
         if complete { State::Complete } else { State::Pending }
@@ -77,6 +94,7 @@ impl Activity {
                 statuses.set(place, status);
                 return result.clone();
             }
+            Activity::Generalized(_) => unreachable!("its callback runs outside the table"),
         }
         Ok(())
     }
@@ -91,48 +109,42 @@ pub(crate) fn begin(mpi: &Mpi, start: impl FnOnce() -> Activity) -> Result<Handl
     )
 }
 
-/// Makes a request for an operation of several steps.
+/// Makes a request for an operation of several steps, which is polled during every wait.
 pub(crate) fn spawn(
-    mpi: &Mpi,
-    operation: impl Future<Output = (Status, Result<()>)> + 'static,
+    mpi: &'static Mpi,
+    operation: impl Future<Output = Outcome> + 'static,
+) -> Result<Handle> {
+    let mut operation = Box::pin(operation);
+    spawn_parking(mpi, |wakeup| {
+        std::future::poll_fn(move |context| {
+            wakeup.wake();
+            operation.as_mut().poll(context)
+        })
+    })
+}
+
+/// As [`spawn`], for an operation that is polled only after its [`Wakeup`] has been used.
+pub(crate) fn spawn_parking<F: Future<Output = Outcome> + 'static>(
+    mpi: &'static Mpi,
+    operation: impl FnOnce(Wakeup) -> F,
 ) -> Result<Handle> {
     let task = Task::default();
-    let request = mpi
-        .requests
-        .insert(Request { activity: Activity::Background(task.clone()), starter: None })?;
-    mpi.background.start(task, operation);
+    let request = begin(mpi, || Activity::Background(task.clone()))?;
+    Background::start(mpi, task, operation);
     Ok(request)
 }
 
-pub(crate) fn persist(
-    mpi: &Mpi,
-    starter: impl Fn(&Mpi) -> Result<Activity> + 'static,
-) -> Result<Handle> {
-    mpi.requests.insert(Request { activity: Activity::Inactive, starter: Some(Rc::new(starter)) })
-}
-
-pub fn start(mpi: &Mpi, request: &mut Handle) -> Result<()> {
-    let starter = mpi.requests.with("request", *request, |request| match request {
-        Request { starter: Some(starter), activity: Activity::Inactive } => Ok(starter.clone()),
-        Request { starter: Some(_), .. } => {
-            Err(Error::new(Class::Request, "request is already active")
-                .help("complete it with MPI_Wait or MPI_Test before starting it again"))
-        }
-        Request { starter: None, .. } => {
-            Err(Error::new(Class::Request, "request is not persistent").help(
-                "only requests from calls such as MPI_Send_init and MPI_Recv_init are started",
-            ))
-        }
-    })??;
-    let activity = starter(mpi)?;
-    mpi.requests.with("request", *request, |request| request.activity = activity)
-}
-
-pub fn startall(mpi: &Mpi, requests: &mut impl Handles) -> Result<()> {
-    (0..requests.count()).try_for_each(|index| start(mpi, &mut requests.get(index)))
+pub(crate) fn generalized(mpi: &Mpi, request: Handle) -> Result<Option<Rc<Generalized>>> {
+    mpi.requests.with("request", request, |request| match &request.activity {
+        Activity::Generalized(generalized) => Some(generalized.clone()),
+        _ => None,
+    })
 }
 
 pub fn cancel(mpi: &Mpi, request: &mut Handle) -> Result<()> {
+    if let Some(generalized) = generalized(mpi, *request)? {
+        return generalized.cancel();
+    }
     mpi.requests.with("request", *request, |Request { activity, .. }| match activity {
         Activity::Background(_) => Err(Error::new(Class::Request, "request cannot be cancelled")
             .help("only a single send or receive can; wait for this one to complete")),
@@ -145,6 +157,10 @@ pub fn cancel(mpi: &Mpi, request: &mut Handle) -> Result<()> {
 
 /// An operation that is under way goes on.
 pub fn request_free(mpi: &Mpi, request: &mut Handle) -> Result<()> {
+    if let Some(generalized) = generalized(mpi, *request)? {
+        return generalized.free(mpi, request);
+    }
+    mpi.requests.with("request", *request, |request| request.require_freeable())??;
     if let Some(transfer) = mpi.requests.remove("request", request)?.activity.transfer() {
         mpi.engine().release(transfer);
     }
@@ -176,20 +192,27 @@ fn retire(
     if *handle == REQUEST_NULL {
         return Activity::Inactive.report(None, statuses, place);
     }
-    mpi.requests.edit(
+    let retired = mpi.requests.edit(
         name,
         handle,
         #[inline(always)]
         |Request { activity, starter }| {
+            if let Activity::Generalized(generalized) = activity {
+                return (Break(generalized.clone()), Fate::Kept);
+            }
             let completion = match activity.transfer() {
                 Some(transfer) => mpi.engine().reap(transfer),
                 None => None,
             };
             let result = activity.report(completion, statuses, place);
             *activity = Activity::Inactive;
-            (result, if starter.is_some() { Fate::Kept } else { Fate::Freed })
+            (Continue(result), if starter.is_some() { Fate::Kept } else { Fate::Freed })
         },
-    )?
+    )?;
+    match retired {
+        Continue(result) => result,
+        Break(generalized) => generalized.retire(mpi, handle, statuses, place),
+    }
 }
 
 /// Reports as [`retire`] does, but leaves the request as it is.
@@ -202,6 +225,9 @@ fn inspect(
 ) -> Result<()> {
     if handle == REQUEST_NULL {
         return Activity::Inactive.report(None, statuses, place);
+    }
+    if let Ok(Some(generalized)) = generalized(mpi, handle) {
+        return generalized.query(statuses, place);
     }
     mpi.requests.with(name, handle, |Request { activity, .. }| {
         let completion = activity.transfer().and_then(|transfer| mpi.engine().completion(transfer));

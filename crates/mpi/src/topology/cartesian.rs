@@ -1,9 +1,10 @@
 //! Cartesian grids. Ranks run through a grid in row-major order, and keep the order that they had
 //! in its parent. A grid of no dimensions has one rank.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::Topology;
+use super::{Neighbors, Topology, lacks};
 use crate::comm::{self, Comm};
 use crate::constants::{COMM_NULL, Class};
 use crate::{Error, Handle, Integer, Mpi, OpenArray, Result};
@@ -11,6 +12,7 @@ use crate::{Error, Handle, Integer, Mpi, OpenArray, Result};
 pub(crate) struct Grid {
     axes: Vec<Axis>,
     size: usize,
+    neighbors: OnceCell<Rc<Neighbors>>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ impl Grid {
             // A size that saturates fits no communicator.
             size = size.saturating_mul(axis.len);
         }
-        Grid { axes, size }
+        Grid { axes, size, neighbors: OnceCell::new() }
     }
 
     /// The grid that the program asks to lay over the communicator called `name`.
@@ -74,12 +76,18 @@ impl Grid {
     fn of(comm: &Comm) -> Result<&Grid> {
         match &comm.topology {
             Some(Topology::Cartesian(grid)) => Ok(grid),
-            None => Err(Error::new(
-                Class::Topology,
-                format!("{} has no Cartesian topology", comm.label()),
-            )
-            .help("pass the communicator that MPI_Cart_create or MPI_Cart_sub returned")),
+            _ => Err(lacks(comm, "Cartesian", "MPI_Cart_create or MPI_Cart_sub")),
         }
+    }
+
+    /// Those of this process, which is `rank`.
+    pub(super) fn neighbors(&self, rank: usize) -> Rc<Neighbors> {
+        let find = || {
+            let pair = |axis: &Axis| [-1, 1].map(|steps| axis.neighbor(rank, steps));
+            let sources: Vec<_> = self.axes.iter().flat_map(pair).collect();
+            Rc::new(Neighbors { destinations: sources.clone(), sources, are_paired: true })
+        };
+        self.neighbors.get_or_init(find).clone()
     }
 
     /// The coordinates of `rank`, for an array of `maxdims` items.
