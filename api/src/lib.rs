@@ -10,6 +10,7 @@ mod header;
 mod kind;
 pub mod library;
 mod rust_constants;
+pub mod signature;
 
 pub use entry::entry_points;
 pub use header::header;
