@@ -23,7 +23,8 @@ static void a_freed_key_lasts_until_its_last_attribute(void) {
     saved = again = key;
     MPI_Comm_set_attr(MPI_COMM_WORLD, key, &key);
     MPI_Comm_free_keyval(&key);
-    CHECK_EQ(MPI_Comm_free_keyval(&again), MPI_ERR_KEYVAL);
+    CHECK_EQ(MPI_Comm_free_keyval(&again), MPI_SUCCESS);
+    CHECK_EQ(again, MPI_KEYVAL_INVALID);
     CHECK(get(MPI_COMM_WORLD, saved) == &key && get(MPI_COMM_SELF, saved) == NULL);
     CHECK_EQ(MPI_Comm_delete_attr(MPI_COMM_WORLD, saved), MPI_SUCCESS);
     CHECK_EQ(MPI_Comm_delete_attr(MPI_COMM_WORLD, saved), MPI_ERR_KEYVAL);

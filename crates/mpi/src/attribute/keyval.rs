@@ -82,12 +82,9 @@ impl KeyArgument {
 
     pub(super) fn free(&mut self, mpi: &Mpi, holder: Holder) -> Result<()> {
         let keyval = self.find(mpi, holder)?;
-        if keyval.freed.replace(true) {
-            return Err(Error::new(Class::Keyval, format!("{} has already been freed", self.name))
-                .help("free a key once; it lasts until its last attribute is deleted"));
-        }
         self.key = Key::Invalid;
-        keyval.release(mpi)
+        // A delete callback that frees its key runs once for each attribute.
+        if keyval.freed.replace(true) { Ok(()) } else { keyval.release(mpi) }
     }
 }
 
