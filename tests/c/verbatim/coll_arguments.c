@@ -20,6 +20,7 @@ static void bad_arguments(void) {
     CHECK_CLASS(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Reduce_local(in, in, 1, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Alltoall(in, 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allgatherv(in, 1, MPI_INT, NULL, ones, places, MPI_INT, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allgather(in, 1, MPI_INT, out, -1, MPI_INT, WORLD), MPI_ERR_COUNT);

@@ -117,6 +117,10 @@ pub fn op_free(mpi: &Mpi, op: &mut Handle) -> Result<()> {
 }
 
 pub fn reduce_local(_: &Mpi, input: &Data, inout: &Data, op: &Rc<Op>) -> Result<()> {
+    if !input.view().is_empty() && input.view().same_start(inout.view()) {
+        return Err(Error::new(Class::Buffer, "inbuf and inoutbuf are the same memory")
+            .help("copy the data, and pass the copy as inbuf"));
+    }
     Reduction::new(op, input.datatype())?.combine(inout.view(), input.view(), inout.view());
     Ok(())
 }
