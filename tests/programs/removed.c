@@ -79,10 +79,26 @@ static void error_handlers(void) {
     CHECK_EQ(handled, MPI_ERR_TAG);
 }
 
+// The standard has these, but not its ABI.
+static void fortran_2008_statuses(void) {
+    MPI_Status status = {.MPI_SOURCE = 3, .MPI_TAG = 7}, back;
+    MPI_F08_status modern, again;
+    MPI_Fint old[MPI_F_STATUS_SIZE];
+    MPI_Status_set_elements(&status, MPI_INT, 5);
+    MPI_Status_c2f08(&status, &modern);
+    CHECK_EQ(modern.MPI_TAG, 7);
+    MPI_Status_f082f(&modern, old);
+    CHECK_EQ(old[MPI_F_SOURCE], 3);
+    MPI_Status_f2f08(old, &again);
+    MPI_Status_f082c(&again, &back);
+    CHECK_STATUS(back, 3, 7, MPI_INT, 5);
+}
+
 int main(void) {
     start();
     RUN(datatypes);
     RUN(markers);
     RUN(error_handlers);
+    RUN(fortran_2008_statuses);
     return MPI_Finalize();
 }

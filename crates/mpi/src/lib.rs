@@ -6,6 +6,7 @@
 // The table fixes each function's parameters.
 #![allow(clippy::too_many_arguments)]
 
+pub mod abi_query;
 pub mod attribute;
 pub mod bsend;
 pub mod collective;

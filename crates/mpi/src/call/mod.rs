@@ -123,7 +123,7 @@ impl<'a> Call<'a> {
     }
 
     /// Runs the body of a call that is polled only when it is woken.
-    async fn drive(&self, body: &impl AsyncFn(&Call<'_>)) {
+    async fn drive(&self, body: impl AsyncFnOnce(&Call<'_>)) {
         let mut future = pin!(body(self));
         poll_fn(|context| {
             let poll = future.as_mut().poll(context);
@@ -175,12 +175,12 @@ pub fn nonblocking(
 pub fn parking(
     mpi: &'static Mpi,
     comm: &Rc<Comm>,
-    body: impl AsyncFn(&Call<'_>) + 'static,
+    body: impl AsyncFnOnce(&Call<'_>) + 'static,
 ) -> Result<Handle> {
     let comm = comm.clone();
     request::spawn_parking(mpi, |wakeup| async move {
         let call = Call::new(mpi, &comm, Some(wakeup));
-        call.drive(&body).await;
+        call.drive(body).await;
         call.outcome(&comm)
     })
 }

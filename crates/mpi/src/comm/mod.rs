@@ -8,12 +8,14 @@ mod hints;
 mod inter;
 mod roll;
 mod split;
+mod split_type;
 
 pub use duplicate::{comm_dup, comm_dup_with_info, comm_idup, comm_idup_with_info};
 pub use hints::{comm_get_info, comm_set_info};
 pub use inter::{intercomm_create, intercomm_merge};
 pub(crate) use split::partition;
-pub use split::{comm_create, comm_create_group, comm_split, comm_split_type};
+pub use split::{comm_create, comm_create_group, comm_split};
+pub use split_type::comm_split_type;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

@@ -1,13 +1,13 @@
-//! Communicators of some of a parent's ranks, chosen by colour, by hardware or by group.
+//! Communicators of some of a parent's ranks, chosen by colour or by group.
 
 use std::rc::Rc;
 
+use engine::Peer;
+
 use super::Comm;
-use super::hints::Hints;
 use super::roll::{Entry, Ids, Roll};
-use crate::constants::{COMM_NULL, Class, SplitType};
+use crate::constants::{COMM_NULL, Class};
 use crate::group::Group;
-use crate::info::Info;
 use crate::{Error, Handle, Mpi, Result, call};
 
 /// The ranks of this one's colour, ordered by key and then by their rank in `comm`. A rank with no
@@ -18,6 +18,18 @@ pub(crate) fn partition(
     color: Option<u32>,
     key: i32,
 ) -> Result<Option<Comm>> {
+    partition_among(mpi, comm, color, key, |_| true)
+}
+
+/// As [`partition`], but only with the peers that are `near`. Ranks that are near each other must
+/// find the same others near.
+pub(super) fn partition_among(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    color: Option<u32>,
+    key: i32,
+    near: impl Fn(Peer) -> bool,
+) -> Result<Option<Comm>> {
     comm.require_ready("comm")?;
     let ids = Ids::like(mpi, comm);
     let mut mine = ids.entry();
@@ -27,7 +39,7 @@ pub(crate) fn partition(
         return Ok(None);
     }
     for entries in std::iter::once(&mut roll.local).chain(&mut roll.remote) {
-        entries.retain(|entry: &Entry| entry.color == color);
+        entries.retain(|entry: &Entry| entry.color == color && near(entry.peer));
         entries.sort_by_key(|entry| entry.key);
     }
     let unmatched = roll.remote.as_ref().is_some_and(Vec::is_empty);
@@ -49,41 +61,11 @@ pub fn comm_split(
     part.map_or(Ok(COMM_NULL), |part| part.register(mpi, comm))
 }
 
-/// The node is the only hardware resource that is told apart. For any other the standard's answer
-/// is `MPI_COMM_NULL`.
-pub fn comm_split_type(
-    mpi: &'static Mpi,
-    comm: &Rc<Comm>,
-    split_type: SplitType,
-    key: i32,
-    info: Option<Rc<Info>>,
-) -> Result<Handle> {
-    let by_node = match split_type {
-        SplitType::Shared => true,
-        SplitType::HwGuided | SplitType::ResourceGuided => (info.as_ref())
-            .and_then(|info| info.get(b"mpi_hw_resource_type"))
-            .is_some_and(|resource| resource.trim_ascii() == b"mpi_shared_memory"),
-        SplitType::HwUnguided | SplitType::Undefined => false,
-    };
-    let color = by_node.then(|| node_color(mpi, comm));
-    let Some(part) = partition(mpi, comm, color, key)? else { return Ok(COMM_NULL) };
-    part.hints.set(Hints::default().updated(info.as_deref()));
-    part.register(mpi, comm)
-}
-
-/// The lowest peer of `comm` on this node, which all of them work out alike.
-fn node_color(mpi: &Mpi, comm: &Comm) -> u32 {
-    let engine = mpi.engine();
-    let channels = std::iter::once(&comm.channel).chain(&comm.local);
-    let peers = channels.flat_map(|channel| channel.peers().iter().copied());
-    peers.filter(|&peer| engine.shares_node(peer)).fold(engine.me(), Ord::min).0
-}
-
 pub fn comm_create(mpi: &'static Mpi, comm: &Rc<Comm>, group: &Group) -> Result<Handle> {
     comm.require_ready("comm")?;
-    ranks_in(comm, group)?;
+    let ranks = ranks_in(comm, group)?;
     // Disjoint groups differ in their first member. An intercommunicator has one group a side.
-    let color = group.rank().map(|_| if comm.local.is_some() { 0 } else { group.peers()[0].0 });
+    let color = group.rank().map(|_| if comm.local.is_some() { 0 } else { ranks[0] as u32 });
     let key = group.rank().unwrap_or(0) as i32;
     let Some(part) = partition(mpi, comm, color, key)? else { return Ok(COMM_NULL) };
     if **part.within_group().peers() != *group.peers() {

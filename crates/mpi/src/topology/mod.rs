@@ -5,6 +5,7 @@ mod cartesian;
 mod dims;
 mod distributed;
 mod graph;
+mod hardware;
 mod neighbors;
 
 pub use cartesian::{cart_coords, cart_create, cart_get, cart_map, cart_rank};
@@ -14,6 +15,8 @@ pub use distributed::{Weights, dist_graph_create, dist_graph_create_adjacent};
 pub use distributed::{dist_graph_neighbors, dist_graph_neighbors_count};
 pub use graph::{graph_create, graph_get, graph_map, graphdims_get};
 pub use graph::{graph_neighbors, graph_neighbors_count};
+pub use hardware::get_hw_resource_info;
+pub(crate) use hardware::{LEVELS, Level};
 pub(crate) use neighbors::Neighbors;
 
 use std::rc::Rc;

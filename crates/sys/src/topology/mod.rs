@@ -2,9 +2,11 @@
 
 mod affinity;
 mod quota;
+mod resource;
 mod sysfs;
 
 pub(crate) use affinity::Mask;
 pub use affinity::allowed_cpus;
 pub use quota::{cpu_quota, cpu_quota_under};
+pub use resource::{Confinement, Resource};
 pub use sysfs::{Cpu, SYSFS, describe};

@@ -60,7 +60,7 @@ impl Domains {
 }
 
 /// The entry of `dir` that is `prefix` followed by the highest number.
-fn highest(dir: &Path, prefix: &str) -> Option<PathBuf> {
+pub(super) fn highest(dir: &Path, prefix: &str) -> Option<PathBuf> {
     let number = |entry: fs::DirEntry| -> Option<usize> {
         entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()
     };
@@ -69,7 +69,7 @@ fn highest(dir: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 /// Reads a list such as `0-3,8`.
-fn parse_list(text: &str) -> Option<Vec<usize>> {
+pub(super) fn parse_list(text: &str) -> Option<Vec<usize>> {
     let mut cpus = Vec::new();
     for range in text.trim().split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
