@@ -1,7 +1,7 @@
 //! This process's membership of a job, whoever started it.
 
 use std::env;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use crate::Error;
 use crate::last_words::{linger, print_error, report_once};
@@ -11,6 +11,8 @@ use crate::settings::{self, Settings};
 
 /// Why this process could not join. A launcher takes a second attempt for a fault in the protocol.
 static REFUSAL: OnceLock<Error> = OnceLock::new();
+/// Another launcher takes leave of a rank only once.
+static FINISHED: Once = Once::new();
 
 /// Join once, and keep the job until [`finish`](Self::finish): to the launcher, dropping it
 /// earlier looks like the death of the rank.
@@ -113,8 +115,22 @@ impl Job {
             Origin::Singleton => {}
             // If the launcher is gone, nobody is left to tell.
             Origin::Mpiexec(launcher, _) => drop(launcher.send(&Request::Finish)),
-            Origin::Pmi(pmi) => pmi.finish(),
-            Origin::Pmix(pmix) => pmix.finish(),
+            Origin::Pmi(pmi) => FINISHED.call_once(|| pmi.finish()),
+            Origin::Pmix(pmix) => FINISHED.call_once(|| pmix.finish()),
+        }
+    }
+
+    /// Says that this rank may exit with success, or go on. Other launchers have no word for it.
+    pub fn pause(&self) {
+        if let Origin::Mpiexec(launcher, _) = &self.origin {
+            let _ = launcher.send(&Request::Pause);
+        }
+    }
+
+    /// Says that this rank's exit is a failure again. Other launchers have no word for it.
+    pub fn resume(&self) {
+        if let Origin::Mpiexec(launcher, _) = &self.origin {
+            let _ = launcher.send(&Request::Resume);
         }
     }
 

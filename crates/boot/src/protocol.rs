@@ -83,6 +83,10 @@ pub enum Request {
     Exchange(Vec<u8>),
     /// This rank has finalised.
     Finish,
+    /// This rank has no session open, but may open another. It may now exit with success.
+    Pause,
+    /// Undoes a `Finish` or a `Pause`.
+    Resume,
     /// Print `report` and end the job.
     Abort { status: u8, report: String },
 }
@@ -90,6 +94,8 @@ pub enum Request {
 const EXCHANGE: u8 = 1;
 const FINISH: u8 = 2;
 const ABORT: u8 = 3;
+const PAUSE: u8 = 16;
+const RESUME: u8 = 17;
 
 /// Bytes that are no [`Request`].
 #[derive(Debug, PartialEq, Eq)]
@@ -100,6 +106,8 @@ impl Request {
         let (kind, status, payload) = match self {
             Self::Exchange(data) => (EXCHANGE, 0, &data[..]),
             Self::Finish => (FINISH, 0, &[][..]),
+            Self::Pause => (PAUSE, 0, &[][..]),
+            Self::Resume => (RESUME, 0, &[][..]),
             Self::Abort { status, report } => {
                 (ABORT, *status, &report.as_bytes()[..report.floor_char_boundary(MAX_PAYLOAD)])
             }
@@ -120,6 +128,8 @@ impl Request {
         let request = match kind {
             EXCHANGE => Self::Exchange(payload.to_vec()),
             FINISH => Self::Finish,
+            PAUSE => Self::Pause,
+            RESUME => Self::Resume,
             ABORT => Self::Abort { status, report: String::from_utf8_lossy(payload).into_owned() },
             _ => return Err(Malformed),
         };
@@ -169,6 +179,8 @@ mod tests {
             Request::Exchange(vec![0, 255, 7]),
             Request::Exchange(Vec::new()),
             Request::Abort { status: 9, report: "größe\n".into() },
+            Request::Pause,
+            Request::Resume,
             Request::Finish,
         ];
         let (mut buffer, mut received) = (Vec::new(), Vec::new());

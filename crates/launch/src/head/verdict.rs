@@ -11,6 +11,7 @@ use sys::process::Signal;
 use crate::failure::{Failure, GENERAL, status_of};
 
 /// A wrapper script that runs one MPI program after another goes from `Finalised` to `Joined`.
+/// A rank whose sessions are all closed is `Started` again: the others may yet need it.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Phase {
     Started,
@@ -119,7 +120,7 @@ impl Cause {
 
     fn into_failure(self, name_of: impl Fn(usize) -> String) -> Failure {
         let about = |rank, what: &str| Error::new(format!("{} {what}", name_of(rank)));
-        let finalise = "every rank that calls MPI_Init must call MPI_Finalize before it exits";
+        let finalise = "end MPI_Init with MPI_Finalize, and each session with MPI_Session_finalize";
         let (status, error) = match self {
             Self::Explained(failure) => return failure,
             Self::Abandoned => return Failure { status: GENERAL, report: String::new() },

@@ -144,6 +144,14 @@ impl<'a> Ranks<'a> {
                     self.ranks[index].phase = Phase::Finalised;
                     continue;
                 }
+                Ok(Incoming::Request(Request::Pause)) => {
+                    self.ranks[index].phase = Phase::Started;
+                    continue;
+                }
+                Ok(Incoming::Request(Request::Resume)) => {
+                    self.ranks[index].phase = Phase::Joined;
+                    continue;
+                }
                 Ok(Incoming::Request(Request::Exchange(bytes))) => Report::Part { rank, bytes },
                 Ok(Incoming::Request(Request::Abort { status, report })) => {
                     Failure { status, report }.into()
