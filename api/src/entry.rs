@@ -84,7 +84,13 @@ fn anchor(function: &Function) -> String {
         let handle = format!("handles::{peek}::<A, _>(Object::{object}, c_{})", parameter.name);
         Some(format!("Some((Object::{object}, {handle}))"))
     });
-    given.unwrap_or("None".into())
+    // A constructor that has no parent is given the handler itself.
+    let handler = function.parameters.iter().find_map(|Parameter { name, kind, .. }| {
+        let handle = format!("handles::decode::<A, _>(Object::Errhandler, c_{name})");
+        (kind.c_type(function.large) == "MPI_Errhandler")
+            .then(|| format!("Some((Object::Errhandler, {handle}))"))
+    });
+    given.or(handler).unwrap_or("None".into())
 }
 
 /// The kind of object that the parameter gives to the call, if that kind has an error handler.

@@ -17,6 +17,7 @@ mod job;
 mod lab;
 mod launchers;
 mod mpi4py;
+mod sessions;
 mod standin;
 mod tcp;
 mod usage;
@@ -38,6 +39,7 @@ fn main() -> Result<ExitCode> {
         installation::tests(),
         usage::tests(),
         failures::tests(),
+        sessions::tests(),
         devices::tests(),
         hosts::tests(),
         launchers::tests(),

@@ -9,22 +9,27 @@ use mpi::{Error, ErrorCode, Mpi, Result};
 
 use crate::{Abi, scalars};
 
-/// Runs a function that needs MPI to be initialised. `anchor` is where its errors are raised.
+/// Runs a function that needs MPI to be open. `anchor` is where its errors are raised.
 #[inline(always)]
 pub unsafe fn running<A: Abi>(
     function: &'static str,
     anchor: Anchor,
     body: impl FnOnce(&'static Mpi) -> Result<()>,
 ) -> i32 {
-    let checked = |mpi: &'static Mpi| {
-        mpi::environment::require_running()?;
-        body(mpi)
+    // SAFETY: the program keeps to the thread level that it asked for.
+    let (held, mpi) = unsafe { Mpi::enter_if_open() };
+    let Some(mpi) = mpi else {
+        drop(held);
+        // SAFETY: the caller's contract is the same.
+        return unsafe { fail::<A>(function, anchor, mpi::environment::not_open()) };
     };
-    // SAFETY: the caller's contract is the same.
-    unsafe { anytime::<A>(function, anchor, checked) }
+    match without_panic(|| body(mpi)) {
+        Ok(()) => 0,
+        Err(error) => raise::<A>(mpi, function, anchor, error),
+    }
 }
 
-/// Runs a function that may also be called before `MPI_Init` and after `MPI_Finalize`.
+/// Runs a function that any thread may call, whether or not MPI is open.
 #[inline(always)]
 pub unsafe fn anytime<A: Abi>(
     function: &'static str,
@@ -32,7 +37,7 @@ pub unsafe fn anytime<A: Abi>(
     body: impl FnOnce(&'static Mpi) -> Result<()>,
 ) -> i32 {
     // SAFETY: the program keeps to the thread level that it asked for.
-    let (_held, mpi) = unsafe { Mpi::enter() };
+    let (_held, mpi) = unsafe { Mpi::enter_from_any_thread() };
     match without_panic(|| body(mpi)) {
         Ok(()) => 0,
         Err(error) => raise::<A>(mpi, function, anchor, error),

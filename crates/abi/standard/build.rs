@@ -1,4 +1,6 @@
 fn main() -> std::io::Result<()> {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{}", api::library::STANDARD.soname);
+    // Its exit handler must outlast a `dlclose`.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     api::write_generated("entries.rs", &api::entry_points())
 }

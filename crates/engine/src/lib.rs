@@ -14,7 +14,7 @@ mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use abroad::Passport;
 pub use abroad::{BridgeId, Exchange, Guests, JobId, Name, Parting, Terms};
@@ -170,12 +170,18 @@ impl Engine {
         }
     }
 
-    /// Takes leave of the peers, once all the job's are in `MPI_Finalize`, and waits for those of
-    /// connected jobs. Nothing may be called afterwards.
-    pub fn leave(&self) {
-        self.part_from_all();
+    /// Whether peers need nothing more of this process, but for the transfers that it still holds.
+    pub fn is_settled(&self) -> bool {
+        self.endpoint().is_settled()
+    }
+
+    /// Takes leave of the job's peers, and waits for their answers up to `limit`. Nothing may be
+    /// called afterwards.
+    pub fn leave(&self, limit: Option<Duration>) {
+        let began = Instant::now();
+        let is_late = || limit.is_some_and(|limit| began.elapsed() > limit);
         let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |remote| {
-            self.wait(|| remote.close().then_some(()));
+            self.wait(|| (remote.close() || is_late()).then_some(()));
             remote.finish()
         });
         if self.settings.counters {

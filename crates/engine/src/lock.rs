@@ -1,36 +1,46 @@
-//! The one lock around all of the library's state. It costs a branch until threads switch it on.
+//! The one lock around all of the library's state. It takes no atomic operation until threads
+//! switch it on, and it is never switched off.
 //!
 //! It is released only inside [`unlocked`]: around a user's callback, and while waiting. The state
 //! is built of `Rc` and `RefCell`, which is sound because only the lock's holder touches it.
+//!
+//! While the lock is off, the one thread that may be in the library raises a plain flag. So another
+//! thread can switch the lock on at any time, and wait for that one to leave.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 static ON: AtomicBool = AtomicBool::new(false);
+/// A thread is in the library without the lock.
+static INSIDE: AtomicBool = AtomicBool::new(false);
 static LOCK: Mutex<()> = Mutex::new(());
 /// Threads that wait for the lock. A holder that has nothing to do hands it over.
 static WANTING: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// Never dropped with its thread, so MPI can still be called from exit handlers.
-    static GUARD: Cell<Option<std::mem::ManuallyDrop<MutexGuard<'static, ()>>>> = const { Cell::new(None) };
+    static GUARD: Cell<Option<ManuallyDrop<MutexGuard<'static, ()>>>> = const { Cell::new(None) };
 }
 
 /// Gives the lock to this thread, which is in the library, and makes every later call take it.
+/// Other calls may come in first, as in [`unlocked`].
 pub fn switch_on() {
-    if !is_on() {
-        acquire();
+    unlocked(|| {
+        // In turn with `take_over`, which may be half done.
+        let _turn = lock();
         ON.store(true, Relaxed);
-    }
+    });
 }
 
 #[inline(always)]
-pub(crate) fn is_on() -> bool {
+pub fn is_on() -> bool {
     ON.load(Relaxed)
 }
 
@@ -45,11 +55,23 @@ pub struct Held {
 }
 
 /// # Safety
-/// Unless the lock is switched on, no other thread is in the library until the result is dropped.
+/// Unless the lock is switched on, no other thread calls this until the result is dropped.
 #[inline(always)]
 pub unsafe fn enter() -> Held {
-    if is_on() {
-        acquire();
+    come_in();
+    Held { on_this_thread: PhantomData }
+}
+
+/// Enters at any thread level. The second thread that ever does so switches the lock on.
+///
+/// # Safety
+/// The first thread that calls this keeps to the contract of [`enter`].
+pub unsafe fn enter_from_any_thread() -> Held {
+    static HAS_FIRST: AtomicBool = AtomicBool::new(false);
+    thread_local!(static IS_FIRST: bool = !HAS_FIRST.swap(true, Relaxed));
+    match !is_on() && IS_FIRST.with(|is_first| *is_first) {
+        true => come_in(),
+        false => take_over(),
     }
     Held { on_this_thread: PhantomData }
 }
@@ -57,9 +79,7 @@ pub unsafe fn enter() -> Held {
 impl Drop for Held {
     #[inline(always)]
     fn drop(&mut self) {
-        if is_on() {
-            release();
-        }
+        go_out();
     }
 }
 
@@ -67,37 +87,70 @@ impl Drop for Held {
 /// through an entry point.
 #[inline]
 pub fn unlocked<R>(outside: impl FnOnce() -> R) -> R {
-    struct Reacquire;
-    impl Drop for Reacquire {
+    struct Return;
+    impl Drop for Return {
         fn drop(&mut self) {
-            // A call that `outside` made may have switched it on.
-            if is_on() {
-                acquire();
-            }
+            come_in();
         }
     }
+    go_out();
+    let _return = Return;
+    outside()
+}
+
+#[inline(always)]
+fn come_in() {
+    INSIDE.store(true, Relaxed);
+    // With the fence in `take_over`: either that thread sees the flag, or this one sees the switch.
+    compiler_fence(SeqCst);
+    if is_on() {
+        acquire();
+    }
+}
+
+#[inline(always)]
+fn go_out() {
     if is_on() {
         release();
     }
-    let _reacquire = Reacquire;
-    outside()
+    // Pairs with the load in `take_over`.
+    INSIDE.store(false, Release);
+}
+
+/// Takes the lock, having switched it on and waited for the thread that is inside without it.
+fn take_over() {
+    let guard = lock();
+    if !ON.swap(true, SeqCst) {
+        WANTING.fetch_add(1, Relaxed);
+        sys::process::fence_all_threads();
+        while INSIDE.load(Acquire) {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        WANTING.fetch_sub(1, Relaxed);
+    }
+    GUARD.set(Some(ManuallyDrop::new(guard)));
 }
 
 #[cold]
 fn acquire() {
-    let guard = LOCK.try_lock().unwrap_or_else(|refusal| {
+    INSIDE.store(false, Release);
+    GUARD.set(Some(ManuallyDrop::new(lock())));
+}
+
+fn lock() -> MutexGuard<'static, ()> {
+    LOCK.try_lock().unwrap_or_else(|refusal| {
         drop(refusal);
         WANTING.fetch_add(1, Relaxed);
         let guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         WANTING.fetch_sub(1, Relaxed);
         guard
-    });
-    GUARD.set(Some(std::mem::ManuallyDrop::new(guard)));
+    })
 }
 
+/// Does nothing for a thread that came in before the lock was switched on.
 #[cold]
 fn release() {
-    drop(GUARD.take().map(std::mem::ManuallyDrop::into_inner));
+    drop(GUARD.take().map(ManuallyDrop::into_inner));
 }
 
 /// State that belongs to whichever thread holds the lock.

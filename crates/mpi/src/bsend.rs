@@ -13,6 +13,7 @@ use engine::{Envelope, Peer};
 
 use crate::comm::Comm;
 use crate::constants::Class;
+use crate::session::Session;
 use crate::snapshot::Snapshot;
 use crate::{Data, Error, Handle, Mpi, Result, Status, request};
 
@@ -26,13 +27,20 @@ pub enum Attachment {
     Automatic,
 }
 
-/// The place for a buffer that the process has, and that each communicator has.
+/// The place for a buffer that the process has, and that each session and communicator has.
 #[derive(Default)]
 pub struct Budget {
     attachment: Cell<Option<Attachment>>,
     bytes: Cell<usize>,
     /// The numbers of the messages that it holds.
     held: RefCell<BTreeSet<u64>>,
+}
+
+impl Budget {
+    /// Forgets the buffer. The messages need it no longer than that, being copies.
+    pub(crate) fn abandon(&self) {
+        self.attachment.take();
+    }
 }
 
 struct Held {
@@ -61,8 +69,10 @@ impl Buffering {
         envelope: Envelope,
         data: &Data,
     ) -> Result<()> {
-        let budget =
-            if comm.bsend.attachment.get().is_some() { &comm.bsend } else { &self.process };
+        let budget = std::iter::once(&comm.bsend)
+            .chain(comm.session.as_ref().map(|session| &session.bsend))
+            .find(|budget| budget.attachment.get().is_some())
+            .unwrap_or(&self.process);
         let capacity = match budget.attachment.get() {
             Some(Attachment::Memory { len, .. }) => len,
             Some(Attachment::Automatic) => usize::MAX,
@@ -114,6 +124,12 @@ fn drained(mpi: &Mpi, budget: Rc<Budget>) -> impl Fn() -> bool {
         mpi.bsend.sweep(mpi);
         budget.held.borrow().first().is_none_or(|oldest| *oldest >= later)
     }
+}
+
+/// Whether every buffered message has been sent.
+pub(crate) fn is_all_sent(mpi: &Mpi) -> bool {
+    mpi.bsend.sweep(mpi);
+    mpi.bsend.messages.borrow().is_empty()
 }
 
 fn attach(budget: &Budget, attachment: Attachment) -> Result<()> {
@@ -182,4 +198,20 @@ pub fn comm_flush_buffer(mpi: &Mpi, comm: &Rc<Comm>) -> Result<()> {
 
 pub fn comm_iflush_buffer(mpi: &'static Mpi, comm: &Rc<Comm>) -> Result<Handle> {
     iflush(mpi, &comm.bsend)
+}
+
+pub fn session_attach_buffer(_: &Mpi, session: &Session, attachment: Attachment) -> Result<()> {
+    attach(&session.bsend, attachment)
+}
+
+pub fn session_detach_buffer(mpi: &Mpi, session: &Session) -> Result<(Attachment, usize)> {
+    detach(mpi, &session.bsend)
+}
+
+pub fn session_flush_buffer(mpi: &Mpi, session: &Session) -> Result<()> {
+    flush(mpi, &session.bsend)
+}
+
+pub fn session_iflush_buffer(mpi: &'static Mpi, session: &Session) -> Result<Handle> {
+    iflush(mpi, &session.bsend)
 }

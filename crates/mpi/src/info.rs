@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::rc::Rc;
 
 use crate::constants::{Class, INFO_ENV};
-use crate::{Error, Handle, Mpi, Result};
+use crate::{Error, Handle, Mpi, Result, environment, session};
 
 /// The standard allows no longer key, whether or not an ABI's limit counts the terminator.
 const LONGEST_KEY: i32 = 255;
@@ -62,6 +62,8 @@ fn describe_process(mpi: &Mpi, command_line: &[&[u8]]) -> Info {
         ("maxprocs", mpi.job.get().map(|job| job.size().to_string().into_bytes())),
         ("host", Some(sys::host::name().into_bytes())),
         ("arch", Some(env::consts::ARCH.into())),
+        ("mpi_initial_errhandler", Some(environment::initial_choice(mpi).name().into())),
+        ("mpi_memory_alloc_kinds", Some(session::memory_kinds(None).into())),
         ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
     ];
     let info = Info::default();

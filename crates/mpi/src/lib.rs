@@ -38,6 +38,7 @@ mod buffer;
 mod call;
 mod channel;
 mod error;
+mod membership;
 mod snapshot;
 mod state;
 mod table;

@@ -9,6 +9,7 @@ use boot::Job;
 use engine::lock::{self, Guarded, Held};
 use engine::{Completion, Engine, TransferId};
 
+use crate::membership;
 use crate::table::{self, Table};
 use crate::{attribute, bsend, call, channel, comm, datatype, errors, group, info, memory};
 use crate::{io, one_sided, operation, p2p, request, session};
@@ -36,10 +37,12 @@ pub struct Mpi {
     pub(crate) bsend: bsend::Buffering,
     pub(crate) contexts: channel::ContextIds,
     pub(crate) errors: errors::Registry,
+    pub(crate) membership: membership::Membership,
+    pub(crate) reserved: OnceCell<comm::Reserved>,
     pub(crate) types: datatype::Registry,
 
-    /// These two are set by `MPI_Init`.
-    pub(crate) job: OnceCell<Job>,
+    /// These two are set when MPI is first opened.
+    pub(crate) job: OnceCell<&'static Job>,
     pub(crate) engine: OnceCell<Engine>,
 }
 
@@ -54,6 +57,27 @@ impl Mpi {
     pub unsafe fn enter() -> (Held, &'static Mpi) {
         // SAFETY: the caller's contract.
         unsafe { (lock::enter(), STATE.get().get_or_init(Mpi::new)) }
+    }
+
+    /// The same, with no state unless MPI is open.
+    ///
+    /// # Safety
+    /// As for [`Mpi::enter`].
+    #[inline(always)]
+    pub unsafe fn enter_if_open() -> (Held, Option<&'static Mpi>) {
+        // SAFETY: the caller's contract; and MPI is opened through the state.
+        unsafe {
+            (lock::enter(), membership::is_open().then(|| STATE.get().get().unwrap_unchecked()))
+        }
+    }
+
+    /// For the calls that the standard allows on any thread at any time.
+    ///
+    /// # Safety
+    /// As for [`lock::enter_from_any_thread`]; and the reference is used only under the lock.
+    pub unsafe fn enter_from_any_thread() -> (Held, &'static Mpi) {
+        // SAFETY: the caller's contract.
+        unsafe { (lock::enter_from_any_thread(), STATE.get().get_or_init(Mpi::new)) }
     }
 
     /// With the objects that exist before `MPI_Init`.

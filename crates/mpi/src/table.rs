@@ -90,6 +90,11 @@ impl<T, const KIND: usize> Table<T, KIND> {
         self.slots.borrow_mut()[Self::index(handle)] = Slot { handle, object: Some(object) };
     }
 
+    /// Makes a predefined handle invalid again.
+    pub fn withdraw(&self, handle: Handle) -> Option<T> {
+        self.slots.borrow_mut()[Self::index(handle)].object.take()
+    }
+
     #[inline(always)]
     pub fn insert(&self, object: T) -> Result<Handle> {
         self.insert_with(|_| object)
@@ -207,11 +212,17 @@ impl<T, const KIND: usize> Table<T, KIND> {
 fn not_found(kind: usize, name: &str, handle: Handle) -> Error {
     let Kind { noun, class, null, predefined } = KINDS[kind];
     let error = |what: String| Error::new(class, format!("{name} {what}"));
+    let is_of_world =
+        kind == COMM && matches!(handle, constants::COMM_WORLD | constants::COMM_SELF);
     match (predefined_name(handle), KINDS.get(handle.object() as usize)) {
         (Some(constant), _) if handle == null => error(format!(
             "is {constant}, where {noun} is needed"
         ))
         .help("a handle is null after it is freed, and where its constructor had nothing to give"),
+        (Some(constant), _) if is_of_world && !crate::environment::has_world() => {
+            error(format!("is {constant}, which exists only between MPI_Init and MPI_Finalize"))
+                .help("with a session, make a communicator by MPI_Comm_create_from_group")
+        }
         (Some(constant), _) if handle.0.wrapping_sub(null.0) < predefined => {
             error(format!("is the predefined {constant}, which this call cannot take"))
         }

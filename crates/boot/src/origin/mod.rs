@@ -37,8 +37,7 @@ struct Choices {
 
 impl Choices {
     fn from_env() -> Result<Self, Error> {
-        let lookup = |name: &str| env::var_os(name).filter(|_| name.starts_with("VERBATIM_PMI"));
-        let Settings { pmi, pmix_library, .. } = Settings::from_lookup(lookup)?;
+        let Settings { pmi, pmix_library, .. } = Settings::only("VERBATIM_PMI")?;
         Ok(Self { pmi, pmix_library })
     }
 

@@ -75,7 +75,7 @@ settings! {
     verbose: bool = "VERBATIM_VERBOSE", SWITCH, "off",
         "Whether MPI_Init says on standard error what will carry the messages, and why.";
     counters: bool = "VERBATIM_COUNTERS", SWITCH, "off",
-        "Whether each rank prints its network counters on standard error in MPI_Finalize.";
+        "Whether each rank prints its network counters on standard error as it exits.";
     spin_us: usize = "VERBATIM_SPIN_US", Count(0..=4_000_000_000), "2000",
         "How many microseconds a waiting rank stays awake before it sleeps.";
     verbs_ports: Ports = "VERBATIM_VERBS_PORTS", PortList, "auto",
@@ -96,6 +96,8 @@ settings! {
         "How many peers get an RDMA ring of their own to a rank.";
     verbs_ring_use: RingUse = "VERBATIM_VERBS_RING_USE", RingUse::CHOICE, "auto",
         "Whether RDMA rings are used only where the device places data in order, or always.";
+    initial_errhandler: InitialErrhandler = "VERBATIM_INITIAL_ERRHANDLER", InitialErrhandler::CHOICE, "mpi_errors_are_fatal",
+        "The error handler that MPI_COMM_WORLD and MPI_COMM_SELF begin with, and that serves without them.";
     pmi: PmiChoice = "VERBATIM_PMI", PmiChoice::CHOICE, "auto",
         "How to join a job of another launcher. With none, each process is a job of one rank.";
     pmix_library: Option<PathBuf> = "VERBATIM_PMIX_LIBRARY", LibraryPath, "auto",
@@ -173,6 +175,26 @@ impl LargePath {
         Choice(&[("auto", Self::Auto), ("pipeline", Self::Pipeline), ("cma", Self::Cma)]);
 }
 
+/// The standard's `mpi_initial_errhandler`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InitialErrhandler {
+    AreFatal,
+    Abort,
+    Return,
+}
+
+impl InitialErrhandler {
+    const CHOICE: Choice<Self> = Choice(&[
+        ("mpi_errors_are_fatal", Self::AreFatal),
+        ("mpi_errors_abort", Self::Abort),
+        ("mpi_errors_return", Self::Return),
+    ]);
+
+    pub fn name(self) -> &'static str {
+        Self::CHOICE.0[self as usize].0
+    }
+}
+
 /// The protocol to speak to another launcher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PmiChoice {
@@ -218,6 +240,11 @@ pub struct Description {
 impl Settings {
     pub fn from_env() -> Result<Self, Error> {
         Self::from_lookup(|name| env::var_os(name))
+    }
+
+    /// The defaults, but for the settings whose names begin so. A fault in any other goes unseen.
+    pub fn only(beginning: &str) -> Result<Self, Error> {
+        Self::from_lookup(|name| env::var_os(name).filter(|_| name.starts_with(beginning)))
     }
 }
 

@@ -109,7 +109,7 @@ impl Engine {
     }
 
     /// Waits until every process that is still connected has let go too.
-    pub(crate) fn part_from_all(&self) {
+    pub fn part_from_all(&self) {
         let Some(abroad) = self.abroad() else { return };
         abroad.all().iter().for_each(|bridge| abroad.release(bridge));
         self.wait(|| abroad.bridges.borrow().is_empty().then_some(()));

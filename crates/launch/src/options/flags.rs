@@ -28,6 +28,7 @@ pub(super) enum Action {
     Oversubscribe(bool),
     Mca,
     Interface,
+    InitialErrhandler,
     Prefix,
     Bind,
     /// Open MPI's old `--bind-to-WHAT`.
@@ -88,6 +89,7 @@ const FLAGS: &[Flag] = {
         flag(Oversubscribe(false), &["--nooversubscribe"], "", "refuse more ranks than slots"),
         flag(Mca, &["-mca", "-gmca", "--prtemca"], "NAME VALUE", "choose transports: -mca btl openib,sm,self"),
         flag(Interface, &["-iface"], "NAME", "reach the hosts' ranks by TCP at this interface"),
+        flag(InitialErrhandler, &["-initial-errhandler"], "NAME", "such as mpi_errors_return, for this program"),
         flag(Prefix, &["--prefix"], "DIR", "where Verbatim is installed on the other hosts"),
         flag(Nothing, &["--allow-run-as-root", "-q", "--quiet"], "", "accepted; never needed"),
         flag(Help, &["-h", "--help"], "", "show this text"),

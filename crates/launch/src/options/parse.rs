@@ -107,6 +107,9 @@ impl Parser {
                 program.binding = Some(typed.rsplit('-').next().unwrap_or_default().parse()?);
             }
             Action::Interface => options.mca.set("btl_tcp_if_include".into(), &text(operand()?))?,
+            Action::InitialErrhandler => {
+                context.variables.push(("VERBATIM_INITIAL_ERRHANDLER".into(), operand()?));
+            }
             Action::Oversubscribe(allowed) => options.oversubscribe = Some(allowed),
             Action::Mca => options.mca.set(text(operand()?), &text(operand()?))?,
             Action::Prefix => options.prefix = Some(operand()?.into()),

@@ -45,6 +45,9 @@ pub fn comm_get_info(mpi: &Mpi, comm: &Comm) -> Result<Handle> {
     for (key, asserted) in ASSERTIONS.iter().zip(comm.hints.get().asserted) {
         info.set(key, if asserted { b"true" } else { b"false" });
     }
-    info.set(b"mpi_memory_alloc_kinds", b"mpi,system");
+    info.set(
+        b"mpi_memory_alloc_kinds",
+        crate::session::memory_kinds(comm.session.as_deref()).as_bytes(),
+    );
     mpi.infos.insert(Rc::new(info))
 }

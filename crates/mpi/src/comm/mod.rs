@@ -4,15 +4,21 @@
 //! outlives `MPI_Comm_free` for as long as they need it. The constructors are in the submodules.
 
 mod duplicate;
+mod from_groups;
 mod hints;
 mod inter;
+mod meeting;
+mod predefined;
 mod roll;
 mod split;
 mod split_type;
 
 pub use duplicate::{comm_dup, comm_dup_with_info, comm_idup, comm_idup_with_info};
+pub use from_groups::{comm_create_from_group, intercomm_create_from_groups, string_tag};
 pub use hints::{comm_get_info, comm_set_info};
 pub use inter::{intercomm_create, intercomm_merge};
+use predefined::reserved;
+pub(crate) use predefined::{Reserved, everyone, predefine, reserve_contexts};
 pub(crate) use split::partition;
 pub use split::{comm_create, comm_create_group, comm_split};
 pub use split_type::comm_split_type;
@@ -20,13 +26,12 @@ pub use split_type::comm_split_type;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use engine::Peer;
-
 use crate::attribute::Attributes;
 use crate::channel::{Channel, ContextId};
-use crate::constants::{COMM_SELF, COMM_WORLD, Class, Comparison, Object};
+use crate::constants::{Class, Comparison, Object};
 use crate::errors::{Installed, Responsible};
 use crate::group::{self, Group};
+use crate::session::Session;
 use crate::topology::Topology;
 use crate::{Error, Handle, Mpi, Result};
 use hints::Hints;
@@ -40,6 +45,8 @@ pub struct Comm {
     pub(crate) errhandler: Installed,
     pub(crate) topology: Option<Topology>,
     pub(crate) bsend: Rc<crate::bsend::Budget>,
+    /// The one that it derives from, if not from the world model.
+    pub(crate) session: Option<Rc<Session>>,
     handle: Handle,
     stage: Stage,
     hints: Cell<Hints>,
@@ -62,6 +69,7 @@ impl Comm {
             errhandler: Installed::default(),
             topology: None,
             bsend: Rc::default(),
+            session: None,
             handle: Handle::INVALID,
             stage: Stage::Ready,
             hints: Cell::default(),
@@ -76,9 +84,14 @@ impl Comm {
         Comm::new(Channel::new(0, Rc::new([mpi.engine().me()]), id, &[context]), None)
     }
 
-    /// Gives it a handle, and the error handler of the communicator that it was made from.
+    /// Gives it a handle, and the error handler and session of the communicator that it came from.
     pub(crate) fn register(mut self, mpi: &Mpi, parent: &Comm) -> Result<Handle> {
         self.errhandler = parent.errhandler.clone();
+        self.session = parent.session.clone();
+        self.publish(mpi)
+    }
+
+    fn publish(self, mpi: &Mpi) -> Result<Handle> {
         mpi.comms.insert_with(|handle| Rc::new(Comm { handle, ..self }))
     }
 
@@ -152,7 +165,7 @@ impl Comm {
 
     pub(crate) fn group(&self) -> Group {
         let channel = self.within_group();
-        Group::new(channel.peers().clone(), Some(channel.rank()))
+        Group::new(channel.peers().clone(), Some(channel.rank())).of(self.session.clone())
     }
 }
 
@@ -171,21 +184,6 @@ impl Responsible for Comm {
 
     fn label(&self) -> String {
         Comm::label(self)
-    }
-}
-
-/// Makes `MPI_COMM_WORLD` and `MPI_COMM_SELF`, whose context ids are the same on every rank.
-pub(crate) fn predefine(mpi: &'static Mpi) {
-    let job = mpi.job.get().expect("MPI_Init has joined the job");
-    let id = ContextId::new(mpi);
-    let context = id.context();
-    let everyone = (0..job.size()).map(Peer).collect();
-    let world = Comm::new(Channel::new(job.rank() as usize, everyone, id, &[context]), None);
-    for (handle, name, comm) in
-        [(COMM_WORLD, "MPI_COMM_WORLD", world), (COMM_SELF, "MPI_COMM_SELF", Comm::alone(mpi))]
-    {
-        let name = RefCell::new(name.as_bytes().into());
-        mpi.comms.predefine(handle, Rc::new(Comm { handle, name, ..comm }));
     }
 }
 
@@ -218,7 +216,7 @@ pub fn comm_remote_size(_: &Mpi, comm: &Comm) -> Result<usize> {
 
 pub fn comm_remote_group(mpi: &Mpi, comm: &Comm) -> Result<Handle> {
     comm.require_inter("comm")?;
-    Group::new(comm.channel.peers().clone(), None).register(mpi)
+    Group::new(comm.channel.peers().clone(), None).of(comm.session.clone()).register(mpi)
 }
 
 pub fn comm_compare(_: &Mpi, comm1: &Comm, comm2: &Comm) -> Result<Comparison> {

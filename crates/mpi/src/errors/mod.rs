@@ -44,7 +44,7 @@ pub(crate) struct Registry {
 /// Gives `error` to the handler that it belongs to, and says what `function` returns.
 pub fn raise(mpi: &Mpi, function: &'static str, anchor: Anchor, error: Error) -> ErrorCode {
     let requested = mpi.errors.requested.take();
-    let Some(owner) = responsible::find(mpi, anchor, &error) else { fatal(mpi, function, error) };
+    let owner = responsible::find(mpi, anchor, &error);
     let code = error.code();
     if let (ErrorCode::Class(class), false) = (code, requested) {
         mpi.errors.latest.borrow_mut().insert(class, one_line(function, &error.0));
@@ -75,7 +75,7 @@ pub fn fatal(mpi: &Mpi, function: &'static str, error: Error) -> ! {
     if let Some(help) = help {
         report += &format!("  help: {help}\n");
     }
-    environment::abort_job(mpi, FATAL_STATUS, &report)
+    environment::abort_job(FATAL_STATUS, &report)
 }
 
 /// The name of a predefined code; the number of any other, with its text if it has one.

@@ -2,11 +2,14 @@
 
 use std::rc::Rc;
 
-use super::Installed;
-use crate::constants::{COMM_SELF, COMM_WORLD, FILE_NULL, Object};
-use crate::{Error, Handle, Mpi, Result, environment};
+use super::handler::Action;
+use super::{Callback, Errhandler, Installed};
+use crate::constants::{
+    COMM_NULL, COMM_SELF, COMM_WORLD, FILE_NULL, Object, SESSION_NULL, WIN_NULL,
+};
+use crate::{Error, Handle, Mpi, Result, environment, membership};
 
-/// The communicator, window, file or session that a call was given. It may not be a valid one.
+/// The communicator, window, file, session or handler that a call was given. It may not be valid.
 pub type Anchor = Option<(Object, Handle)>;
 
 pub trait Responsible: 'static {
@@ -59,18 +62,33 @@ pub fn file_or_null(mpi: &Mpi, name: &str, file: Handle) -> Result<Rc<dyn Respon
     })
 }
 
-/// The object whose handler gets `error`. There is none outside `MPI_Init` and `MPI_Finalize`.
-pub(super) fn find(mpi: &Mpi, anchor: Anchor, error: &Error) -> Option<Rc<dyn Responsible>> {
-    if !environment::is_running() {
-        return None;
-    }
+/// The object whose handler gets `error`.
+pub(super) fn find(mpi: &Mpi, anchor: Anchor, error: &Error) -> Rc<dyn Responsible> {
     let comm = |handle| given(mpi, (Object::Comm, handle));
+    // Objects that are left when MPI is closed mean nothing.
+    let anchor =
+        anchor.filter(|(object, _)| *object == Object::Errhandler || membership::is_open());
     // MPI 4.0 moved errors that have no object from MPI_COMM_WORLD to MPI_COMM_SELF.
     // Programs written for either rule get the handler that they set.
     (error.0.owner.clone())
         .or_else(|| given(mpi, anchor?))
         .or_else(|| comm(COMM_SELF).filter(|comm| comm.errhandler().was_set()))
         .or_else(|| comm(COMM_WORLD))
+        .or_else(|| given(mpi, (Object::Errhandler, environment::initial_errhandler(mpi))))
+        .expect("predefined handlers are never freed")
+}
+
+/// Stands for the object that `handler` was to serve.
+fn unmade(handler: Rc<Errhandler>) -> Absent {
+    let (object, null) = match handler.action() {
+        Action::Call(Callback { serves: Object::Session, .. }) => (Object::Session, SESSION_NULL),
+        Action::Call(Callback { serves: Object::Win, .. }) => (Object::Win, WIN_NULL),
+        Action::Call(Callback { serves: Object::File, .. }) => (Object::File, FILE_NULL),
+        _ => (Object::Comm, COMM_NULL),
+    };
+    let errhandler = Installed::default();
+    errhandler.set(handler);
+    Absent { object, null, errhandler }
 }
 
 fn given(mpi: &Mpi, (object, handle): (Object, Handle)) -> Option<Rc<dyn Responsible>> {
@@ -79,6 +97,7 @@ fn given(mpi: &Mpi, (object, handle): (Object, Handle)) -> Option<Rc<dyn Respons
         Object::Win => mpi.wins.get("", handle).ok()?,
         Object::Session => mpi.sessions.get("", handle).ok()?,
         Object::File => file_or_null(mpi, "", handle).unwrap_or(mpi.errors.no_file.0.clone()),
+        Object::Errhandler => Rc::new(unmade(mpi.errhandlers.get("", handle).ok()?)),
         _ => return None,
     })
 }

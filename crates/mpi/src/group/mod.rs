@@ -14,9 +14,12 @@ use engine::Peer;
 use rustc_hash::FxHashMap;
 
 use crate::constants::{Class, Comparison, GROUP_EMPTY, GROUP_NULL};
+use crate::session::Session;
 use crate::{Error, Handle, Integer, Mpi, Result};
 
 pub struct Group {
+    /// The one that it derives from, if not from the world model.
+    pub(crate) session: Option<Rc<Session>>,
     peers: Rc<[Peer]>,
     /// This process's rank, if it is a member.
     rank: Option<usize>,
@@ -26,7 +29,11 @@ pub struct Group {
 
 impl Group {
     pub(crate) fn new(peers: Rc<[Peer]>, rank: Option<usize>) -> Group {
-        Group { peers, rank, ranks: OnceCell::new() }
+        Group { session: None, peers, rank, ranks: OnceCell::new() }
+    }
+
+    pub(crate) fn of(self, session: Option<Rc<Session>>) -> Group {
+        Group { session, ..self }
     }
 
     pub(crate) fn register(self, mpi: &Mpi) -> Result<Handle> {
@@ -35,6 +42,10 @@ impl Group {
 
     pub(crate) fn peers(&self) -> &[Peer] {
         &self.peers
+    }
+
+    pub(crate) fn shared_peers(&self) -> Rc<[Peer]> {
+        self.peers.clone()
     }
 
     pub(crate) fn rank(&self) -> Option<usize> {
@@ -72,10 +83,14 @@ pub(crate) fn predefine(mpi: &Mpi) {
 }
 
 /// Makes a group of `peers`, which are distinct.
-fn create(mpi: &Mpi, peers: impl Iterator<Item = Peer>) -> Result<Handle> {
+pub(crate) fn create(
+    mpi: &Mpi,
+    session: Option<Rc<Session>>,
+    peers: impl Iterator<Item = Peer>,
+) -> Result<Handle> {
     let (peers, me): (Rc<[Peer]>, _) = (peers.collect(), mpi.engine().me());
     let rank = peers.iter().position(|&peer| peer == me);
-    Group::new(peers, rank).register(mpi)
+    Group::new(peers, rank).of(session).register(mpi)
 }
 
 pub(crate) fn compare(one: &[Peer], other: &[Peer]) -> Comparison {
@@ -121,15 +136,18 @@ pub fn group_compare(_: &Mpi, group1: &Group, group2: &Group) -> Result<Comparis
 }
 
 pub fn group_union(mpi: &Mpi, group1: &Group, group2: &Group) -> Result<Handle> {
-    create(mpi, group1.members().chain(group2.members().filter(|&peer| !group1.contains(peer))))
+    let others = group2.members().filter(|&peer| !group1.contains(peer));
+    // The empty group is of no session.
+    let session = if group1.peers.is_empty() { &group2.session } else { &group1.session };
+    create(mpi, session.clone(), group1.members().chain(others))
 }
 
 pub fn group_intersection(mpi: &Mpi, group1: &Group, group2: &Group) -> Result<Handle> {
-    create(mpi, group1.members().filter(|&peer| group2.contains(peer)))
+    create(mpi, group1.session.clone(), group1.members().filter(|&peer| group2.contains(peer)))
 }
 
 pub fn group_difference(mpi: &Mpi, group1: &Group, group2: &Group) -> Result<Handle> {
-    create(mpi, group1.members().filter(|&peer| !group2.contains(peer)))
+    create(mpi, group1.session.clone(), group1.members().filter(|&peer| !group2.contains(peer)))
 }
 
 pub fn group_free(mpi: &Mpi, group: &mut Handle) -> Result<()> {

@@ -55,12 +55,20 @@ impl<'a> Selection<'a> {
     }
 
     fn include(self, mpi: &Mpi) -> Result<Handle> {
-        create(mpi, self.in_order.iter().map(|&rank| self.group.peers[rank]))
+        create(
+            mpi,
+            self.group.session.clone(),
+            self.in_order.iter().map(|&rank| self.group.peers[rank]),
+        )
     }
 
     fn exclude(self, mpi: &Mpi) -> Result<Handle> {
         let members = self.group.members().zip(self.chosen);
-        create(mpi, members.filter_map(|(peer, chosen)| (!chosen).then_some(peer)))
+        create(
+            mpi,
+            self.group.session.clone(),
+            members.filter_map(|(peer, chosen)| (!chosen).then_some(peer)),
+        )
     }
 }
 

@@ -73,6 +73,11 @@ impl Endpoint {
         self.transfers.woken.pop_front()
     }
 
+    /// Whether peers need nothing more of this process, but for the transfers that it still holds.
+    pub fn is_settled(&self) -> bool {
+        !self.has_backlog() && !self.transfers.has_orphans()
+    }
+
     /// Asks for a transfer to be cancelled. Either way it completes, and says which it was.
     pub fn cancel(&mut self, wire: &impl Wire, id: TransferId) {
         match self.transfers[id].stage {

@@ -133,6 +133,13 @@ impl Transfers {
         }
     }
 
+    /// Whether one that was released is still under way, and so needs this process.
+    pub fn has_orphans(&self) -> bool {
+        self.all.iter().any(|(_, Transfer { interest, stage, .. })| {
+            matches!(interest, Interest::Released) && !matches!(stage, Stage::Posted { .. })
+        })
+    }
+
     pub fn watch(&mut self, id: TransferId, watcher: u32) {
         self[id].interest = Interest::Watched(watcher);
     }

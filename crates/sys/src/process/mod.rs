@@ -1,7 +1,9 @@
 //! Starting, watching and ending processes: what a launcher needs, and what its ranks need of it.
 
 mod beacon;
+mod exit;
 mod family;
+mod fence;
 mod inherit;
 mod poller;
 mod signals;
@@ -9,9 +11,11 @@ mod spawn;
 mod stdio;
 
 pub use beacon::Beacon;
+pub use exit::at_exit;
 pub use family::{
     Fork, Pid, Reaped, adopt_orphans, children, descendants, fork, kill_descendants, reap, set_name,
 };
+pub use fence::fence_all_threads;
 pub use inherit::{Inherited, SocketName, packet_pair, receive_socket};
 pub use poller::{Interest, Poller};
 pub use signals::{Received, Signal, Signals};

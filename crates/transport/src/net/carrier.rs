@@ -46,7 +46,7 @@ pub trait Carrier: Wire {
     fn disarm(&self);
 
     /// Takes leave of the peers, and says whether that is over; if not, it is called again after a
-    /// poll. Every rank has entered `MPI_Finalize` and this one needs nothing more, but others may
+    /// poll. The process is exiting and needs nothing more, but others may
     /// still need what it has sent. From the first call on, the loss of a peer is ignored.
     fn close(&self) -> bool;
 
