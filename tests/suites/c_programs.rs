@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
 use xtask::paths;
 use xtask::peers::{MPICH_YIELDS, Peer, Settings};
@@ -39,6 +39,9 @@ const LAUNCHES: &[Launch] = &[
     (3, &[APART, TCP]),
     (2, &[APART, TCP, ("VERBATIM_EAGER_LIMIT", "0"), ("VERBATIM_SPIN_US", "0")]),
 ];
+
+/// An ABI only converts arguments, so the paths below it are left to the long suites.
+const FEW_LAUNCHES: &[Launch] = &[(1, &[]), (3, &[])];
 
 const LONG_LAUNCHES: &[Launch] = &[
     (2, &[]),
@@ -80,9 +83,8 @@ pub fn tests() -> Vec<Trial> {
             };
             add("standard_abi", kind == Kind::Long, with_standard_abi);
             add("mpich_abi", kind == Kind::Long, with_mpich_abi);
-            if kind == Kind::Standard {
-                add("under_mpich_2", false, |workshop, source, _| under_mpich(workshop, source, 2));
-                add("under_mpich_3", true, |workshop, source, _| under_mpich(workshop, source, 3));
+            if kind != Kind::Long {
+                add("mpich_abi_on_every_path", true, with_mpich_abi_on_every_path);
             }
         }
     }
@@ -93,17 +95,24 @@ type Body = fn(&Workshop, &Path, Kind) -> Result<()>;
 
 fn with_standard_abi(workshop: &Workshop, source: &Path, kind: Kind) -> Result<()> {
     let program = workshop.build(&mut mpicc(), source)?;
-    launch_all(Job::new(workshop, Binding::Standard)?, &program, kind)
+    launch_all(Job::new(workshop, Binding::Standard)?, &program, kind, LAUNCHES)
 }
 
 fn with_mpich_abi(workshop: &Workshop, source: &Path, kind: Kind) -> Result<()> {
     let program = workshop.build(&mut mpich_mpicc()?, source)?;
-    launch_all(Job::new(workshop, Binding::Mpich)?, &program, kind)
+    launch_all(Job::new(workshop, Binding::Mpich)?, &program, kind, FEW_LAUNCHES)?;
+    under_mpich(&program, kind, 2)
 }
 
-fn launch_all(job: Job<'_>, program: &Path, kind: Kind) -> Result<()> {
+fn with_mpich_abi_on_every_path(workshop: &Workshop, source: &Path, kind: Kind) -> Result<()> {
+    let program = workshop.build(&mut mpich_mpicc()?, source)?;
+    launch_all(Job::new(workshop, Binding::Mpich)?, &program, kind, LAUNCHES)?;
+    under_mpich(&program, kind, 3)
+}
+
+fn launch_all(job: Job<'_>, program: &Path, kind: Kind, usual: &[Launch]) -> Result<()> {
     let (job, launches) = match kind {
-        Kind::Standard | Kind::Verbatim => (job, LAUNCHES),
+        Kind::Standard | Kind::Verbatim => (job, usual),
         Kind::Long => (job.limit(LONG_TIME_LIMIT), LONG_LAUNCHES),
     };
     for &(ranks, settings) in launches {
@@ -113,12 +122,15 @@ fn launch_all(job: Job<'_>, program: &Path, kind: Kind) -> Result<()> {
     Ok(())
 }
 
-fn under_mpich(workshop: &Workshop, source: &Path, ranks: usize) -> Result<()> {
-    let program = workshop.build(&mut mpich_mpicc()?, source)?;
+fn under_mpich(program: &Path, kind: Kind, ranks: usize) -> Result<()> {
+    if kind != Kind::Standard {
+        return Ok(());
+    }
     let mut mpiexec = Peer::Mpich.command("mpiexec");
     mpiexec.envs(MPICH_WORKAROUNDS.iter().copied());
     // Tests run side by side, so even two ranks may share a core.
     mpiexec.envs(MPICH_YIELDS.iter().copied()).env_remove("LD_LIBRARY_PATH");
     let limit = if ranks > 2 { LONG_TIME_LIMIT } else { TIME_LIMIT };
-    mpiexec.args(["-n", &ranks.to_string()]).arg(program).capture(limit)?.success().map(drop)
+    let outcome = mpiexec.args(["-n", &ranks.to_string()]).arg(program).capture(limit)?;
+    outcome.success().map(drop).context("it passes on Verbatim, but not under MPICH")
 }

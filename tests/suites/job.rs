@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, fs, iter};
 
@@ -47,9 +48,7 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(workshop: &'a Workshop, binding: Binding) -> Result<Self> {
-        let mut cc = Command::new("cc");
-        let witness =
-            workshop.build(cc.args(STRICT).args(["-shared", "-fPIC"]), &program("witness.c"))?;
+        let witness = witness()?;
         Ok(Job { workshop, dist: paths::dist(), binding, witness, limit: TIME_LIMIT, search: None })
     }
 
@@ -110,6 +109,22 @@ impl<'a> Job<'a> {
             .map_err(|why| anyhow!("{why}: {outcome}"))?;
         Ok(outcome)
     }
+}
+
+/// Built once for all jobs, and renamed into place because another run may be using it.
+fn witness() -> Result<PathBuf> {
+    static BUILT: Mutex<bool> = Mutex::new(false);
+    let path = paths::target().join("tmp/witness.so");
+    let mut is_built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if !*is_built {
+        let new = path.with_extension(std::process::id().to_string());
+        let mut cc = Command::new("cc");
+        cc.args(STRICT).args(["-shared", "-fPIC", "-o"]).arg(&new).arg(program("witness.c"));
+        cc.capture(TIME_LIMIT)?.success()?;
+        fs::rename(new, &path)?;
+        *is_built = true;
+    }
+    Ok(path)
 }
 
 /// Every rank had `library`, and no process had an MPI library from anywhere else.

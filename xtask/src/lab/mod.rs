@@ -80,6 +80,11 @@ impl Default for Plan {
     }
 }
 
+/// Fetches what the first boot would.
+pub fn prepare() -> Result<()> {
+    Store::prepare(Driver::Rxe).map(drop)
+}
+
 /// Running nodes, named `node0`, `node1` and so on. They end when this is dropped, or with the
 /// thread that booted them.
 pub struct Lab {
