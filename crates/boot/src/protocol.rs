@@ -94,8 +94,9 @@ pub enum Request {
 const EXCHANGE: u8 = 1;
 const FINISH: u8 = 2;
 const ABORT: u8 = 3;
-const PAUSE: u8 = 16;
-const RESUME: u8 = 17;
+/// These are the status of a `FINISH`.
+const FOR_NOW: u8 = 1;
+const NO_LONGER: u8 = 2;
 
 /// Bytes that are no [`Request`].
 #[derive(Debug, PartialEq, Eq)]
@@ -106,8 +107,8 @@ impl Request {
         let (kind, status, payload) = match self {
             Self::Exchange(data) => (EXCHANGE, 0, &data[..]),
             Self::Finish => (FINISH, 0, &[][..]),
-            Self::Pause => (PAUSE, 0, &[][..]),
-            Self::Resume => (RESUME, 0, &[][..]),
+            Self::Pause => (FINISH, FOR_NOW, &[][..]),
+            Self::Resume => (FINISH, NO_LONGER, &[][..]),
             Self::Abort { status, report } => {
                 (ABORT, *status, &report.as_bytes()[..report.floor_char_boundary(MAX_PAYLOAD)])
             }
@@ -127,9 +128,9 @@ impl Request {
         };
         let request = match kind {
             EXCHANGE => Self::Exchange(payload.to_vec()),
+            FINISH if status == FOR_NOW => Self::Pause,
+            FINISH if status == NO_LONGER => Self::Resume,
             FINISH => Self::Finish,
-            PAUSE => Self::Pause,
-            RESUME => Self::Resume,
             ABORT => Self::Abort { status, report: String::from_utf8_lossy(payload).into_owned() },
             _ => return Err(Malformed),
         };
