@@ -38,6 +38,7 @@ pub mod errors;
 pub mod generalized_request;
 pub mod handles;
 pub mod info;
+pub mod io;
 pub mod scalars;
 pub mod status;
 pub mod strings;

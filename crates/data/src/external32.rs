@@ -31,7 +31,7 @@ pub fn pack(layout: &Layout, native: Buffer<'_>, external: Buffer<'_>) {
     convert.apply(layout, native.len(), native, external);
 }
 
-/// Fills `native`, whole elements of `layout`, from the start of `external`.
+/// Fills `native`, whole basic elements of an array of `layout`, from the start of `external`.
 pub fn unpack(layout: &Layout, external: Buffer<'_>, native: Buffer<'_>) {
     let convert = Conversion { from: Basic::external_size, to: Basic::size, scalar: decode };
     convert.apply(layout, native.len(), external, native);
@@ -54,14 +54,28 @@ impl Conversion {
                 let count = batch.min(count - done);
                 let (input, output) = (&mut input[..count * from], &mut output[..count * to]);
                 Buffer::from_slice(input).copy_from(source.range(read, count * from));
-                for (value, slot) in input.chunks(from).zip(output.chunks_mut(to)) {
-                    self.element(basic, value, slot);
-                }
+                self.elements(basic, input, output);
                 target.range(written, count * to).copy_from(Buffer::from_slice(output));
                 read += count * from;
                 written += count * to;
             }
         });
+    }
+
+    fn elements(&self, basic: Basic, input: &[u8], output: &mut [u8]) {
+        let part = basic.complex_part().unwrap_or(basic);
+        match part.size() {
+            _ if part.pair().is_some() || input.len() != output.len() => {}
+            1 => return output.copy_from_slice(input),
+            2 => return reverse_each::<2>(input, output),
+            4 => return reverse_each::<4>(input, output),
+            8 => return reverse_each::<8>(input, output),
+            _ => {}
+        }
+        let (from, to) = ((self.from)(basic), (self.to)(basic));
+        for (value, slot) in input.chunks(from).zip(output.chunks_mut(to)) {
+            self.element(basic, value, slot);
+        }
     }
 
     fn element(&self, basic: Basic, value: &[u8], slot: &mut [u8]) {
@@ -78,6 +92,12 @@ impl Conversion {
 
 // Both supported targets are little-endian, so a native value's low bytes come first.
 const _: () = assert!(cfg!(target_endian = "little"));
+
+fn reverse_each<const N: usize>(input: &[u8], output: &mut [u8]) {
+    for (value, slot) in input.as_chunks::<N>().0.iter().zip(output.as_chunks_mut::<N>().0) {
+        *slot = std::array::from_fn(|index| value[N - 1 - index]);
+    }
+}
 
 fn encode(basic: Basic, native: &[u8], external: &mut [u8]) {
     let mut bytes = [0; 16];

@@ -20,5 +20,6 @@ pub use basic::Basic;
 pub use buffer::{Buffer, Detached, Plain};
 pub use kernel::{Kernel, Operation, cpu_features};
 pub use layout::{Distribution, GridAxis, Layout, LayoutError, MAX_NESTING, Order, SubarrayAxis};
+pub use layout::{Outline, Runs, Sequence};
 pub use scratch::Scratch;
 pub use stream::prefetch_for_writing;

@@ -112,15 +112,16 @@ impl Signature {
         partial.plus(whole, period)
     }
 
-    /// Calls `visit(basic, count)` for each run of one basic type in `bytes` of whole periods.
+    /// Calls `visit(basic, count)` for each run of one basic type in the first `bytes`.
     pub fn for_each_run(&self, bytes: usize, visit: &mut impl FnMut(Basic, usize)) {
         match self {
             Signature::Uniform(basic) => visit(*basic, bytes / basic.size()),
             Signature::Mixed(period) => {
-                for _ in 0..bytes / period.total.bytes {
-                    for stretch in &period.stretches {
-                        stretch.signature.for_each_run(stretch.bytes, visit);
-                    }
+                let (mut left, mut stretches) = (bytes, period.stretches.iter().cycle());
+                while let Some(stretch) = stretches.next().filter(|_| left != 0) {
+                    let len = stretch.bytes.min(left);
+                    stretch.signature.for_each_run(len, visit);
+                    left -= len;
                 }
             }
         }

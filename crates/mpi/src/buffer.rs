@@ -137,6 +137,10 @@ impl Data {
         unsafe { self.view().range(offset, len).detach() }
     }
 
+    pub(crate) fn address(&self) -> *mut u8 {
+        self.address
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.count
     }

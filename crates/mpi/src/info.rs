@@ -12,7 +12,7 @@ use crate::{Error, Handle, Mpi, Result, environment, session};
 const LONGEST_KEY: i32 = 255;
 
 /// The longest value that the library itself sets: it fits `MPI_MAX_INFO_VAL` bytes in every ABI.
-const LONGEST_OWN_VALUE: usize = 1023;
+pub(crate) const LONGEST_OWN_VALUE: usize = 1023;
 
 #[derive(Clone)]
 struct Entry {

@@ -36,6 +36,7 @@ pub struct Mpi {
     pub(crate) bookmark: request::Bookmark,
     pub(crate) bsend: bsend::Buffering,
     pub(crate) contexts: channel::ContextIds,
+    pub(crate) datareps: io::Registry,
     pub(crate) errors: errors::Registry,
     pub(crate) membership: membership::Membership,
     pub(crate) reserved: OnceCell<comm::Reserved>,

@@ -6,6 +6,7 @@ pub mod clock;
 pub mod cross_memory;
 pub mod doorbell;
 pub mod dynamic;
+pub mod file;
 pub mod handover;
 pub mod host;
 pub mod interfaces;

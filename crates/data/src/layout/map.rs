@@ -30,7 +30,7 @@ impl Bounds {
         Ok(Bounds { lower, upper: self.upper.checked_add(up).ok_or(Overflow)? })
     }
 
-    fn hull(a: Option<Bounds>, b: Option<Bounds>) -> Option<Bounds> {
+    pub fn hull(a: Option<Bounds>, b: Option<Bounds>) -> Option<Bounds> {
         let (Some(a), Some(b)) = (a, b) else { return a.or(b) };
         Some(Bounds { lower: a.lower.min(b.lower), upper: a.upper.max(b.upper) })
     }

@@ -4,12 +4,14 @@
 
 mod array;
 mod map;
+mod runs;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use array::{Distribution, GridAxis, Order, SubarrayAxis};
 use map::{Markers, TypeMap, scale};
+pub use runs::{Outline, Runs, Sequence};
 
 use crate::Basic;
 use crate::pattern::Pattern;

@@ -1,11 +1,12 @@
 //! Layouts of random datatypes agree with their type maps.
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use verbatim_data::{Buffer, external32};
+use verbatim_data::{Buffer, Layout, Sequence, external32};
 
 use crate::Memory;
 use crate::model::{Model, Twins, datatypes};
@@ -90,6 +91,23 @@ proptest! {
             memory.view().range(offset, len).copy_from(piece);
         }
         prop_assert_eq!(memory.bytes, expected.bytes);
+    }
+
+    #[test]
+    fn the_runs_of_any_range_are_its_bytes(((layout, model), count) in arrays(), cuts: [Index; 3]) {
+        let places = model.blocks([(count, 0)]).bytes();
+        for (offset, len) in pieces(places.len(), cuts) {
+            let mut list = Vec::new();
+            let Ok(()) = layout.try_for_runs::<Infallible>(offset..offset + len, &mut |runs| {
+                runs.append_to(&mut list);
+                Ok(())
+            });
+            let rebuilt = Layout::of_runs(&list, 0);
+            let found: Vec<isize> = (0..rebuilt.size()).map(|at| rebuilt.locate(at)).collect();
+            prop_assert_eq!(&found[..], &places[offset..][..len]);
+        }
+        let ascending = model.bytes().is_sorted_by(|a, b| a < b);
+        prop_assert_eq!(layout.outline().sequence == Sequence::Ascending, ascending);
     }
 
     #[test]

@@ -185,6 +185,20 @@ pub fn parking(
     })
 }
 
+/// As [`parking`], for a body that awaits only its call's links, and has a status to report.
+pub fn reporting(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    body: impl AsyncFnOnce(&Call<'_>) -> Outcome + 'static,
+) -> Result<Handle> {
+    let comm = comm.clone();
+    request::spawn_parking(mpi, |wakeup| async move {
+        let call = Call::new(mpi, &comm, Some(wakeup));
+        let (status, result) = body(&call).await;
+        (status, result.and(call.conclude(())))
+    })
+}
+
 /// Gives a request that runs the body at every start. The body is as for [`parking`].
 ///
 /// Ranks make these in the same order, but start them in any. So each keeps one tag, and has routes

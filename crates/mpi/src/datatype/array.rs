@@ -96,7 +96,7 @@ fn at_least(least: i64, array: &str, index: usize, value: i64) -> Result<usize> 
     Ok(value as usize)
 }
 
-fn layout_order(order: Order) -> data::Order {
+pub(super) fn layout_order(order: Order) -> data::Order {
     match order {
         Order::C => data::Order::C,
         Order::Fortran => data::Order::Fortran,

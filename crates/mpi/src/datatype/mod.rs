@@ -5,6 +5,7 @@ mod construct;
 mod pack;
 mod predefined;
 mod recipe;
+mod stored;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -22,6 +23,7 @@ use recipe::Recipe;
 pub use recipe::{
     Sources, type_get_contents, type_get_contents_c, type_get_envelope, type_get_envelope_c,
 };
+pub(crate) use stored::{Census, Tally};
 
 pub struct Datatype {
     pub(crate) layout: Layout,
@@ -61,6 +63,10 @@ impl Datatype {
         self.committed.get()
     }
 
+    pub(crate) fn is_permanent(&self) -> bool {
+        self.life.get() == Life::Permanent
+    }
+
     pub(crate) fn handle(&self) -> Handle {
         self.handle.get()
     }
@@ -85,7 +91,7 @@ impl Datatype {
     }
 
     /// A handle for the program, which it must free unless the type is permanent.
-    fn lend(self: &Rc<Self>, mpi: &Mpi) -> Result<Handle> {
+    pub(crate) fn lend(self: &Rc<Self>, mpi: &Mpi) -> Result<Handle> {
         if let Life::Held(holders) = self.life.get() {
             if holders == 0 {
                 self.enter_table(mpi)?;

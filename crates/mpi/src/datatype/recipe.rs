@@ -84,11 +84,17 @@ impl Recipe {
         mpi: &Mpi,
         layout: std::result::Result<Layout, LayoutError>,
     ) -> Result<Handle> {
-        let layout = layout.map_err(|problem| {
-            let class = if problem == LayoutError::TooDeep { Class::Type } else { Class::Arg };
-            Error::new(class, problem.to_string())
-        })?;
-        Rc::new(Datatype::new(layout, self, Life::Held(0))).lend(mpi)
+        Rc::new(Datatype::new(layout.map_err(refusal)?, self, Life::Held(0))).lend(mpi)
+    }
+
+    pub fn sources(&self) -> &[Rc<Datatype>] {
+        &self.sources.types
+    }
+
+    pub fn arguments(&self) -> Arguments<'_> {
+        let wide = if self.sources.large { &self.large_counts } else { &self.addresses };
+        let (integers, wide) = (self.integers.iter(), wide.iter());
+        Arguments { combiner: self.combiner, integers, wide, large: self.sources.large }
     }
 
     fn require_narrow(&self) -> Result<()> {
@@ -97,6 +103,51 @@ impl Recipe {
         }
         Err(Error::new(Class::Type, "datatype was made by a large-count call")
             .help("use MPI_Type_get_envelope_c and MPI_Type_get_contents_c"))
+    }
+}
+
+pub(super) fn refusal(problem: LayoutError) -> Error {
+    let class = if problem == LayoutError::TooDeep { Class::Type } else { Class::Arg };
+    Error::new(class, problem.to_string())
+}
+
+/// Reads a recipe's arguments back, in the order and the kinds that they were given in.
+pub(super) struct Arguments<'a> {
+    pub combiner: Combiner,
+    integers: std::slice::Iter<'a, Integer>,
+    wide: std::slice::Iter<'a, i64>,
+    large: bool,
+}
+
+impl Arguments<'_> {
+    pub fn integer(&mut self) -> Integer {
+        *self.integers.next().expect("the constructor had this argument")
+    }
+
+    pub fn int(&mut self) -> usize {
+        self.number() as usize
+    }
+
+    fn number(&mut self) -> isize {
+        let Integer::Plain(number) = self.integer() else { unreachable!("it was a number") };
+        number as isize
+    }
+
+    pub fn address(&mut self) -> isize {
+        *self.wide.next().expect("the constructor had this argument") as isize
+    }
+
+    pub fn count(&mut self) -> isize {
+        if self.large { self.address() } else { self.number() }
+    }
+
+    /// A count that is not negative.
+    pub fn length(&mut self) -> usize {
+        self.count() as usize
+    }
+
+    pub fn lengths(&mut self, len: usize) -> Vec<usize> {
+        (0..len).map(|_| self.length()).collect()
     }
 }
 
