@@ -21,7 +21,9 @@ static void bad_arguments(void) {
     CHECK_CLASS(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Reduce_local(in, in, 1, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Exscan(in, in, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Alltoall(in, 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Allgather(in + rank, 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allgatherv(in, 1, MPI_INT, NULL, ones, places, MPI_INT, WORLD), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allgather(in, 1, MPI_INT, out, -1, MPI_INT, WORLD), MPI_ERR_COUNT);
     CHECK_CLASS(MPI_Allgather_c(in, 1, MPI_INT, out, INT64_MAX, MPI_INT, WORLD), MPI_ERR_COUNT);

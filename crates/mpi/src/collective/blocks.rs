@@ -132,9 +132,10 @@ impl Blocks {
         }
     }
 
-    /// Refuses `data` that lies on the first block, unless that is where it belongs anyway.
+    /// Refuses `data` that lies on the first block or on this rank's.
     pub fn check_apart(&self, data: Buffer<'_>, me: usize) -> Result<()> {
-        if data.same_start(self.of(me)) { Ok(()) } else { check_distinct(data, self.of(0)) }
+        check_distinct(data, self.of(me))?;
+        check_distinct(data, self.of(0))
     }
 
     /// Whether what this rank sends to itself fits what it receives from itself. If not, the call

@@ -159,8 +159,9 @@ pub(super) fn exscan(
     comm: &Comm,
 ) -> Result<impl Plan + use<>> {
     check_one_group(comm)?;
-    // Rank 0 gets no result, so its recvbuf matters only as the input.
-    let unused = comm.channel.rank() == 0 && !send.is_in_place();
+    // Rank 0 gets no result, so its recvbuf matters only as the input. But one buffer given as
+    // both is refused here too, or rank 0 would go on alone.
+    let unused = comm.channel.rank() == 0 && !send.is_in_place() && send.address != recv.address;
     let recv = if unused { UserBuffer { count: 0, ..send } } else { recv };
     let operands = Operands::check(mpi, send, recv, op, comm)?;
     Ok(async move |call: &Call<'_>| {
