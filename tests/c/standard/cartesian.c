@@ -24,6 +24,7 @@ static void dims_are_balanced_and_descending(void) {
     CHECK_DIMS(7, (int[2]){0}, 7, 1);
     CHECK_DIMS(16, (int[3]){0}, 4, 2, 2);
     CHECK_DIMS(72, (int[2]){0}, 9, 8);
+    CHECK_DIMS(5040, (int[3]){0}, 21, 16, 15);
     CHECK_DIMS(1000, (int[3]){0}, 10, 10, 10);
     CHECK_DIMS(1 << 30, (int[2]){0}, 1 << 15, 1 << 15);
     CHECK_DIMS(6, ((int[]){0, 3, 0}), 2, 3, 1);

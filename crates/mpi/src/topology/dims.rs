@@ -1,7 +1,8 @@
 //! The best-balanced shape for a grid.
 //!
 //! Best means the least difference between the longest and the shortest side. Among equals it is
-//! the one with the shortest longest side, then the shortest second side, and so on.
+//! the one with the longest shortest side, then the longest next one, and so on. MPICH chooses
+//! the same, so a program keeps its grid.
 
 use crate::constants::Class;
 use crate::{Error, Mpi, Result};
@@ -87,8 +88,11 @@ impl Search {
     /// Tries the ways to end `sides` with `count` more, whose product is `rest`.
     fn extend(&mut self, rest: u32, count: u32) {
         if count == 0 {
-            self.spread = self.sides[0] - self.sides[self.sides.len() - 1];
-            self.best.clone_from(&self.sides);
+            let spread = self.sides[0] - self.sides[self.sides.len() - 1];
+            if spread < self.spread || self.sides.iter().rev().gt(self.best.iter().rev()) {
+                self.spread = spread;
+                self.best.clone_from(&self.sides);
+            }
             return;
         }
         // The next side is the longest of those to come: no less than their mean or any prime.
@@ -100,8 +104,8 @@ impl Search {
         let limit = self.sides.last().map_or(rest, |&previous| previous.min(rest));
         for index in start..self.divisors.partition_point(|&side| side <= limit) {
             let side = self.divisors[index];
-            // To beat the best, every side must be at least this long.
-            let shortest = (self.sides.first().unwrap_or(&side) + 1).saturating_sub(self.spread);
+            // To equal the best, every side must be at least this long.
+            let shortest = self.sides.first().unwrap_or(&side).saturating_sub(self.spread);
             if shortest.saturating_pow(count - 1) > rest / side {
                 break;
             }
@@ -143,7 +147,10 @@ mod tests {
         for product in (1..=1000).chain([5040, 20_160, 55_440]) {
             for count in 1..=6 {
                 let shapes = all_shapes(product, count, product).into_iter();
-                let best = shapes.min_by_key(|shape| (shape[0] - shape[count - 1], shape.clone()));
+                let best = shapes.min_by_key(|shape| {
+                    let from_shortest: Vec<_> = shape.iter().rev().copied().collect();
+                    (shape[0] - shape[count - 1], std::cmp::Reverse(from_shortest))
+                });
                 assert_eq!(Some(padded(product, count)), best, "{product} in {count}");
             }
         }
