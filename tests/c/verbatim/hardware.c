@@ -23,17 +23,21 @@ static void bind_in_turn(void) {
 }
 
 // The size of this rank's part, or 0 if it has none.
-static int part_size(int split_type, const char *resource) {
+static int size_of_part(MPI_Comm whole, int split_type, const char *key, const char *resource) {
     MPI_Info info;
     MPI_Comm part;
     int count = 0;
     MPI_Info_create(&info);
-    MPI_Info_set(info, TYPE_KEY, resource);
-    MPI_Comm_split_type(MPI_COMM_WORLD, split_type, 0, info, &part);
+    MPI_Info_set(info, key, resource);
+    MPI_Comm_split_type(whole, split_type, 0, info, &part);
     MPI_Info_free(&info);
     if (part != MPI_COMM_NULL)
         MPI_Comm_size(part, &count), MPI_Comm_free(&part);
     return count;
+}
+
+static int part_size(int split_type, const char *resource) {
+    return size_of_part(MPI_COMM_WORLD, split_type, TYPE_KEY, resource);
 }
 
 static int first_in_list(int cpu, const char *list) {
@@ -108,6 +112,23 @@ static void unbound(void) {
     CHECK_EQ(part_size(MPI_COMM_TYPE_HW_GUIDED, "hwloc://PU"), has_one_cpu ? neighbour_count : 0);
 }
 
+static void process_sets(void) {
+    const int type = MPI_COMM_TYPE_RESOURCE_GUIDED;
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm all;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
+    CHECK_EQ(size_of_part(all, type, "mpi_pset_name", "mpi://WORLD"), size);
+    CHECK_EQ(size_of_part(all, type, "mpi_pset_name", "mpi://SELF"), 1);
+    CHECK_EQ(size_of_part(all, type, "mpi_pset_name", "mpi://NOWHERE"), 0);
+    CHECK_EQ(size_of_part(MPI_COMM_WORLD, type, "mpi_pset_name", "mpi://WORLD"), 0);
+    MPI_Comm_free(&all);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+}
+
 int main(void) {
     start();
     cpus = allocate(size, sizeof(int)), neighbours = allocate(size, sizeof(int));
@@ -116,5 +137,6 @@ int main(void) {
     RUN(guided);
     RUN(unguided);
     RUN(unbound);
+    RUN(process_sets);
     return MPI_Finalize();
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use sys::topology::Confinement;
 
 use super::Comm;
@@ -10,14 +11,16 @@ use super::split::{partition, partition_among};
 use crate::constants::{COMM_NULL, SplitType};
 use crate::info::Info;
 use crate::topology::{LEVELS, Level};
-use crate::{Handle, Mpi, Result};
+use crate::{Handle, Mpi, Result, session};
 
 const HARDWARE_KEY: &[u8] = b"mpi_hw_resource_type";
+const PROCESS_SET_KEY: &[u8] = b"mpi_pset_name";
 const NODE: usize = 0;
 
 /// Colours name what is shared, so ranks that ask for different things are never put together.
 const UNGUIDED: u32 = LEVELS.len() as u32;
-const COLORS_PER_INSTANCE: u32 = UNGUIDED + 1;
+const PROCESS_SET: u32 = UNGUIDED + 1;
+const COLORS_PER_INSTANCE: u32 = PROCESS_SET + 1;
 
 pub fn comm_split_type(
     mpi: &'static Mpi,
@@ -27,14 +30,14 @@ pub fn comm_split_type(
     info: Option<Rc<Info>>,
 ) -> Result<Handle> {
     let hint = |key| info.as_ref().and_then(|info| info.get(key));
-    let level = hint(HARDWARE_KEY).and_then(|name| Level::find(&name));
-    let part = match split_type {
-        SplitType::Shared => on_node(mpi, comm, color_of(NODE), key),
-        SplitType::HwGuided | SplitType::ResourceGuided => {
-            on_node(mpi, comm, level.and_then(color_of), key)
+    let part = match (split_type, hint(HARDWARE_KEY), hint(PROCESS_SET_KEY)) {
+        (SplitType::Shared, ..) => on_node(mpi, comm, color_of(NODE), key),
+        (SplitType::HwGuided | SplitType::ResourceGuided, Some(level), _) => {
+            on_node(mpi, comm, Level::find(&level).and_then(color_of), key)
         }
-        SplitType::HwUnguided => unguided(mpi, comm, key, info.as_deref()),
-        SplitType::Undefined => partition(mpi, comm, None, key),
+        (SplitType::ResourceGuided, None, Some(name)) => in_process_set(mpi, comm, &name, key),
+        (SplitType::HwUnguided, ..) => unguided(mpi, comm, key, info.as_deref()),
+        _ => partition(mpi, comm, None, key),
     };
     let Some(part) = part? else { return Ok(COMM_NULL) };
     part.hints.set(Hints::default().updated(info.as_deref()));
@@ -56,6 +59,19 @@ fn on_node(
     key: i32,
 ) -> Result<Option<Comm>> {
     partition_among(mpi, comm, color, key, |peer| mpi.engine().shares_node(peer))
+}
+
+/// Only a communicator that comes from a session has process sets.
+fn in_process_set(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    name: &[u8],
+    key: i32,
+) -> Result<Option<Comm>> {
+    let members = comm.session.as_ref().and_then(|_| session::process_set(mpi, name.trim_ascii()));
+    let members: FxHashSet<_> = members.into_iter().flatten().collect();
+    let color = (!members.is_empty()).then_some(PROCESS_SET);
+    partition_among(mpi, comm, color, key, |peer| members.contains(&peer))
 }
 
 /// Splits at the largest level that sets some ranks apart, and names it in `info`. A part is the

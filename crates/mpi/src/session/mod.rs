@@ -6,6 +6,7 @@
 mod hints;
 mod process_set;
 
+pub(crate) use process_set::process_set;
 pub use process_set::{
     group_from_session_pset, session_get_nth_pset, session_get_num_psets, session_get_pset_info,
 };

@@ -44,6 +44,11 @@ impl ProcessSet {
     }
 }
 
+/// The processes of the set called `name`, if there is one.
+pub(crate) fn process_set(mpi: &Mpi, name: &[u8]) -> Option<impl Iterator<Item = Peer>> {
+    Some(ProcessSet::named(name).ok()?.members(mpi))
+}
+
 pub fn session_get_num_psets(_: &Mpi, _: &Session, _: Option<Rc<Info>>) -> Result<usize> {
     Ok(SETS.len())
 }
