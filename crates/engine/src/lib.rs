@@ -26,7 +26,9 @@ pub use node::Node;
 pub use places::NodeId;
 use places::Places;
 use proto::Endpoint;
-pub use proto::{Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, TransferId};
+pub use proto::{
+    Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, Traffic, TransferId,
+};
 pub use transport::shm::{Board, BoardId};
 
 /// Re-entrant: no borrow of the endpoint outlives a method, and none is held while waiting.
@@ -170,6 +172,18 @@ impl Engine {
         }
     }
 
+    /// Starts the peaks of the queues afresh.
+    pub fn take_traffic(&self) -> Traffic {
+        self.endpoint().take_traffic()
+    }
+
+    /// Of this job's network and the bridges to other jobs together.
+    pub fn network_counters(&self) -> Vec<(&'static str, u64)> {
+        let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |it| it.counters());
+        abroad::add_counters(&mut counters, self.abroad().map_or(Vec::new(), |it| it.counters()));
+        counters
+    }
+
     /// Whether peers need nothing more of this process, but for the transfers that it still holds.
     pub fn is_settled(&self) -> bool {
         self.endpoint().is_settled()
@@ -180,15 +194,12 @@ impl Engine {
     pub fn leave(&self, limit: Option<Duration>) {
         let began = Instant::now();
         let is_late = || limit.is_some_and(|limit| began.elapsed() > limit);
-        let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |remote| {
+        if let Some(remote) = &self.links.remote {
             self.wait(|| (remote.close() || is_late()).then_some(()));
-            remote.finish()
-        });
+        }
+        let counters = self.network_counters();
+        self.links.remote.iter().for_each(|remote| remote.finish());
         if self.settings.counters {
-            abroad::add_counters(
-                &mut counters,
-                self.abroad().map_or(Vec::new(), |it| it.counters()),
-            );
             let counters = counters.iter().map(|(name, value)| format!(" {name}={value}"));
             say(&format!(
                 "verbatim counters: rank {}:{}\n",

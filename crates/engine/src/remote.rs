@@ -141,8 +141,12 @@ impl Remote {
         self.network().close()
     }
 
+    pub fn counters(&self) -> Vec<Counter> {
+        self.network.borrow().as_ref().map_or(Vec::new(), |network| network.counters())
+    }
+
     /// Gives back what the closed network holds.
-    pub fn finish(&self) -> Vec<Counter> {
-        self.network.take().map_or(Vec::new(), |network| network.counters())
+    pub fn finish(&self) {
+        self.network.take();
     }
 }

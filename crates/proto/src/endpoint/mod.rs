@@ -8,6 +8,7 @@ mod message;
 mod peers;
 mod receive;
 mod send;
+mod traffic;
 mod transfer;
 
 use crate::matcher::{Posted, Unexpected};
@@ -16,6 +17,8 @@ pub use message::Message;
 use peers::Peers;
 pub use send::Mode;
 use send::Outgoing;
+use traffic::Flow;
+pub use traffic::Traffic;
 pub use transfer::{Completion, TransferId};
 use transfer::{Stage, Transfers};
 
@@ -36,6 +39,8 @@ pub struct Endpoint {
     peers: Peers,
     /// The peers whose backlog is not empty.
     backlogged: Vec<Peer>,
+    sent: Flow,
+    received: Flow,
 }
 
 impl Endpoint {
@@ -50,6 +55,8 @@ impl Endpoint {
             unexpected_bytes: 0,
             peers: Peers::new(peers),
             backlogged: Vec::new(),
+            sent: Flow::default(),
+            received: Flow::default(),
         }
     }
 

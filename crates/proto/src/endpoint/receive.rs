@@ -144,6 +144,7 @@ impl Endpoint {
 
     #[inline(always)]
     fn matched(&mut self, receive: TransferId, envelope: Envelope, len: usize, expected: usize) {
+        self.received.count(len);
         let transfer = &mut self.transfers[receive];
         (transfer.envelope, transfer.len, transfer.expected) = (envelope, len, expected);
         transfer.stage = Stage::Moving;

@@ -30,7 +30,7 @@ impl Endpoint {
     /// Sends a message that fits one frame, if nothing stands in its way. This is the fast path.
     #[inline(always)]
     pub fn send_at_once(
-        &self,
+        &mut self,
         wire: &impl Wire,
         to: Peer,
         envelope: Envelope,
@@ -44,7 +44,11 @@ impl Endpoint {
         {
             return Sent::Full;
         }
-        wire.send(to, Header::new(Kind::Eager, len as u32, envelope), data)
+        let sent = wire.send(to, Header::new(Kind::Eager, len as u32, envelope), data);
+        if sent == Sent::Done {
+            self.sent.count(len);
+        }
+        sent
     }
 
     pub fn send(
@@ -65,6 +69,7 @@ impl Endpoint {
             let terms = [len as u64, address.map_or(0, |start| start.expose_provenance() as u64)];
             (Stage::Offered { to, envelope }, Outgoing::Terms(header, terms))
         };
+        self.sent.count(len);
         self.transfers.start(data, stage);
         self.enqueue(wire, to, outgoing);
         send

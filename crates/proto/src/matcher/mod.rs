@@ -35,11 +35,13 @@ pub struct Posted<T> {
     by_shape: [Queues<(u64, T)>; SHAPES],
     wildcards: usize,
     postings: u64,
+    /// The most that have waited at once.
+    pub peak: usize,
 }
 
 impl<T> Default for Posted<T> {
     fn default() -> Self {
-        Posted { by_shape: Default::default(), wildcards: 0, postings: 0 }
+        Posted { by_shape: Default::default(), wildcards: 0, postings: 0, peak: 0 }
     }
 }
 
@@ -50,7 +52,13 @@ impl<T> Posted<T> {
     }
 
     #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.wildcards + self.by_shape[EXACT].len()
+    }
+
+    #[inline(always)]
     pub fn post(&mut self, pattern: Envelope, receive: T) -> Place {
+        self.peak = self.peak.max(self.len() + 1);
         let shape = shape_of(pattern);
         self.wildcards += usize::from(shape != EXACT);
         self.postings += 1;
@@ -99,6 +107,8 @@ pub struct Unexpected<T> {
     /// A wildcard shape is indexed from when a receive asks for it until no message is left.
     indexed: [bool; SHAPES],
     arrivals: u64,
+    /// The most that have waited at once.
+    pub peak: usize,
 }
 
 const ONLY_EXACT: [bool; SHAPES] = [true, false, false, false];
@@ -110,6 +120,7 @@ impl<T> Default for Unexpected<T> {
             by_shape: Default::default(),
             indexed: ONLY_EXACT,
             arrivals: 0,
+            peak: 0,
         }
     }
 }
@@ -120,7 +131,12 @@ impl<T> Unexpected<T> {
         self.messages.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.messages.len()
+    }
+
     pub fn keep(&mut self, envelope: Envelope, message: T) {
+        self.peak = self.peak.max(self.len() + 1);
         let key = self.messages.vacant_key();
         let mut places = [0; SHAPES];
         for shape in (0..SHAPES).filter(|shape| self.indexed[*shape]) {

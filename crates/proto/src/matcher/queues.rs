@@ -52,6 +52,11 @@ impl<T> Queues<T> {
     }
 
     #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    #[inline(always)]
     pub fn push(&mut self, key: Envelope, item: T) -> Place {
         if self.hot.first == NONE && self.cold.is_empty() {
             self.hot_key = key;
