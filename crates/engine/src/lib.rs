@@ -10,6 +10,7 @@ mod memory;
 mod node;
 mod places;
 mod remote;
+mod sleepers;
 mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -113,6 +114,7 @@ impl Engine {
 
     pub fn cancel(&self, transfer: TransferId) {
         self.endpoint().cancel(&self.links, transfer);
+        self.nudge();
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ use transport::shm::{Shm, Sleep};
 
 use crate::abroad::Abroad;
 use crate::remote::Remote;
+use crate::sleepers::Sleepers;
 
 pub struct Links {
     pub shm: Shm,
@@ -19,6 +20,7 @@ pub struct Links {
     pub abroad: OnceCell<Box<Abroad>>,
     /// Whether there is neither, which is all that the fast path asks.
     pub is_plain: Cell<bool>,
+    pub sleepers: Sleepers,
 }
 
 pub enum Route<'a> {
@@ -30,7 +32,8 @@ pub enum Route<'a> {
 
 impl Links {
     pub fn new(shm: Shm, remote: Option<Box<Remote>>) -> Links {
-        Links { shm, is_plain: Cell::new(remote.is_none()), remote, abroad: OnceCell::new() }
+        let (is_plain, sleepers) = (Cell::new(remote.is_none()), Sleepers::default());
+        Links { shm, remote, abroad: OnceCell::new(), is_plain, sleepers }
     }
 
     #[inline(always)]
@@ -57,6 +60,14 @@ impl Links {
             | self.abroad.get().is_some_and(|abroad| abroad.take_moved())
     }
 
+    /// A network rings no doorbell for what this thread has taken, which another may sleep for.
+    #[inline(always)]
+    pub fn share_news(&self) {
+        if self.sleepers.has_doorkeeper() {
+            self.shm.wake_self();
+        }
+    }
+
     pub fn arm(&self, sleep: Sleep) {
         self.shm.arm(sleep);
         self.arm_network();
@@ -67,8 +78,12 @@ impl Links {
         self.abroad.get().inspect(|abroad| abroad.arm());
     }
 
+    /// Unless another thread still sleeps.
     #[cold]
     pub fn disarm(&self) {
+        if self.sleepers.has_doorkeeper() {
+            return;
+        }
         self.shm.disarm();
         self.remote.iter().for_each(|remote| remote.network().disarm());
         self.abroad.get().inspect(|abroad| abroad.disarm());

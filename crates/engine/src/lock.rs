@@ -23,6 +23,10 @@ static INSIDE: AtomicBool = AtomicBool::new(false);
 static LOCK: Mutex<()> = Mutex::new(());
 /// Threads that wait for the lock. A holder that has nothing to do hands it over.
 static WANTING: AtomicUsize = AtomicUsize::new(0);
+/// How often the lock has been taken past waiting threads, since one of them last got it.
+static OVERTAKINGS: AtomicUsize = AtomicUsize::new(0);
+/// A handover takes as long as hundreds of short calls, so it is not forced sooner.
+const MOST_OVERTAKINGS: usize = 256;
 
 thread_local! {
     /// Never dropped with its thread, so MPI can still be called from exit handlers.
@@ -138,13 +142,18 @@ fn acquire() {
 }
 
 fn lock() -> MutexGuard<'static, ()> {
-    LOCK.try_lock().unwrap_or_else(|refusal| {
-        drop(refusal);
-        WANTING.fetch_add(1, Relaxed);
-        let guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
-        WANTING.fetch_sub(1, Relaxed);
-        guard
-    })
+    while is_wanted() && OVERTAKINGS.load(Relaxed) >= MOST_OVERTAKINGS {
+        std::thread::yield_now();
+    }
+    if let Ok(guard) = LOCK.try_lock() {
+        OVERTAKINGS.store(OVERTAKINGS.load(Relaxed) + usize::from(is_wanted()), Relaxed);
+        return guard;
+    }
+    WANTING.fetch_add(1, Relaxed);
+    let guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+    WANTING.fetch_sub(1, Relaxed);
+    OVERTAKINGS.store(0, Relaxed);
+    guard
 }
 
 /// Does nothing for a thread that came in before the lock was switched on.

@@ -115,6 +115,7 @@ impl Remote {
 
     #[inline]
     fn on_event(&self, links: &Links, endpoint: &mut Endpoint, event: Event) -> ControlFlow<()> {
+        links.share_news();
         match event {
             Event::Frame { from, header, payload } if endpoint.admits(from, &header, payload) => {
                 return endpoint.on_frame(links, from, &header, payload);

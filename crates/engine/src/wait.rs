@@ -62,7 +62,7 @@ impl Engine {
         }
     }
 
-    /// Ends the nap of another thread, for which this one has done something.
+    /// Ends the naps of other threads, for which this one has done something.
     pub fn nudge(&self) {
         self.links.shm.wake_self();
     }
@@ -77,7 +77,12 @@ impl Engine {
     #[inline(always)]
     fn idle(&self, idleness: &mut Idleness) {
         if self.links.take_moved() {
-            return self.rouse(idleness);
+            self.rouse(idleness);
+            // A long transfer must not keep the other threads out.
+            if lock::is_wanted() {
+                lock::unlocked(std::thread::yield_now);
+            }
+            return;
         }
         match idleness {
             Idleness::Spinning { polls }
@@ -102,7 +107,7 @@ impl Engine {
                 lock::unlocked(std::thread::yield_now);
             }
             Idleness::Sleeping { nap } if self.links.shm.is_armed() => {
-                lock::unlocked(self.links.shm.nap(*nap));
+                self.links.sleepers.nap(*nap, self.links.shm.nap(*nap));
                 self.links.arm_network();
                 let watchful = has_backlog || lock::is_on();
                 *nap = (*nap * 2).min(if watchful { LONGEST_WATCHFUL_NAP } else { LONGEST_NAP });

@@ -159,6 +159,7 @@ fn on_event(
     endpoint: &mut Endpoint,
     event: Event,
 ) -> ControlFlow<()> {
+    links.share_news();
     match event {
         Event::Frame { header, .. } if bridge.takes(&header) => {}
         Event::Frame { from, header, payload } => {
