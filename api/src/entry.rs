@@ -43,10 +43,7 @@ fn body(function: &Function) -> String {
     let name = function.c_name();
     let anchor = anchor(function);
     if function.missing {
-        return match function.quiet {
-            true => "entry::missing_quietly::<A>()".into(),
-            false => format!("entry::missing::<A>({name:?}, {anchor})"),
-        };
+        return format!("entry::missing::<A>({name:?}, {anchor})");
     }
     let (conversions, call, outputs) = parts(function);
     if let Some(result) = &function.result {

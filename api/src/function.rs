@@ -105,7 +105,7 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
             "stateless" => function.needs = Needs::Nothing,
             "large" => function.large = true,
             "variadic" => function.variadic = true,
-            "quiet" => (function.quiet, function.needs) = (true, Needs::Nothing),
+            "quiet" => (function.quiet, function.needs) = (true, Needs::Anytime),
             "missing" => function.missing = true,
             "removed" => function.removed = true,
             _ => return Err(format!("unknown flag {word}")),

@@ -58,9 +58,14 @@ pub unsafe fn stateless<A: Abi>(
     }
 }
 
-/// Runs a stateless function whose errors reach no handler.
-pub fn quiet<A: Abi>(body: impl FnOnce() -> Result<()>) -> i32 {
-    without_panic(body).map_or_else(|error| scalars::encode_error_code::<A>(error.code()), |()| 0)
+/// Runs a function of the tool information interface, whose errors reach no handler.
+pub unsafe fn quiet<A: Abi>(body: impl FnOnce(&'static Mpi) -> Result<()>) -> i32 {
+    // SAFETY: the program keeps to the thread level that it asked for.
+    let (_held, mpi) = unsafe { Mpi::enter_from_any_thread() };
+    match without_panic(|| body(mpi)) {
+        Ok(()) => 0,
+        Err(error) => scalars::encode_error_code::<A>(mpi::tools::code_of(&error)),
+    }
 }
 
 /// Fails for a function that this release does not have.
@@ -72,10 +77,6 @@ pub unsafe fn missing<A: Abi>(function: &'static str, anchor: Anchor) -> i32 {
             .help("`verbatim info` lists every function that is missing");
     // SAFETY: the caller's contract is the same.
     unsafe { fail::<A>(function, anchor, error) }
-}
-
-pub fn missing_quietly<A: Abi>() -> i32 {
-    scalars::encode::<A, _>(Class::UnsupportedOperation)
 }
 
 #[cold]

@@ -42,6 +42,7 @@ pub mod io;
 pub mod scalars;
 pub mod status;
 pub mod strings;
+pub mod tools;
 pub mod topology;
 
 /// Each constant's value in each ABI.

@@ -93,7 +93,8 @@ pub fn finalize(mpi: &'static Mpi) -> Result<()> {
 /// A bad value is fatal, like the report of it that is to come.
 pub(crate) fn initial_choice(mpi: &Mpi) -> InitialErrhandler {
     let settings = mpi.membership.settings.get().cloned();
-    let settings = settings.or_else(|| Settings::only("VERBATIM_INITIAL_ERRHANDLER").ok());
+    let settings =
+        settings.or_else(|| Settings::only(|name| name == "VERBATIM_INITIAL_ERRHANDLER").ok());
     settings.unwrap_or_default().initial_errhandler
 }
 

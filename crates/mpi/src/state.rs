@@ -9,10 +9,10 @@ use boot::Job;
 use engine::lock::{self, Guarded, Held};
 use engine::{Completion, Engine, TransferId};
 
-use crate::membership;
 use crate::table::{self, Table};
 use crate::{attribute, bsend, call, channel, comm, datatype, errors, group, info, memory};
 use crate::{io, one_sided, operation, p2p, request, session};
+use crate::{membership, tools};
 
 /// Neither `Send` nor `Sync`: a reference proves that its thread holds the lock. No `RefCell` in it
 /// may stay borrowed across a wait or a user's callback, where another call can come in.
@@ -40,6 +40,7 @@ pub struct Mpi {
     pub(crate) errors: errors::Registry,
     pub(crate) membership: membership::Membership,
     pub(crate) reserved: OnceCell<comm::Reserved>,
+    pub(crate) tools: tools::Tools,
     pub(crate) types: datatype::Registry,
 
     /// These two are set when MPI is first opened.

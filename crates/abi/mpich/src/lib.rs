@@ -17,13 +17,15 @@ macro_rules! sentinels {
     )*};
 }
 
-sentinels!(MPI_T_PVAR_ALL_HANDLES);
 sentinels!(MPI_F_STATUS_IGNORE MPI_F_STATUSES_IGNORE MPI_F08_STATUS_IGNORE MPI_F08_STATUSES_IGNORE);
 
 #[unsafe(no_mangle)]
 static MPI_UNWEIGHTED: &i32 = &abi::topology::UNWEIGHTED;
 #[unsafe(no_mangle)]
 static MPI_WEIGHTS_EMPTY: &i32 = &abi::topology::WEIGHTS_EMPTY;
+
+#[unsafe(no_mangle)]
+static MPI_T_PVAR_ALL_HANDLES: usize = mpi::tools::Token::ALL.0;
 
 /// What MPICH's header means by `MPI_COMM_DUP_FN` and its kin.
 #[unsafe(no_mangle)]

@@ -37,7 +37,8 @@ struct Choices {
 
 impl Choices {
     fn from_env() -> Result<Self, Error> {
-        let Settings { pmi, pmix_library, .. } = Settings::only("VERBATIM_PMI")?;
+        let Settings { pmi, pmix_library, .. } =
+            Settings::only(|name| name.starts_with("VERBATIM_PMI"))?;
         Ok(Self { pmi, pmix_library })
     }
 

@@ -38,6 +38,11 @@ pub(super) trait Kind {
     fn show(&self, value: &Self::Parsed) -> Value;
     /// Completes "it takes ...".
     fn accepts(&self) -> String;
+
+    /// The words that it takes, if it takes nothing else.
+    fn choices(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
 }
 
 /// A size. Every unit is a power of 1024, however it is spelled.
@@ -102,8 +107,11 @@ impl<T: Copy + PartialEq> Kind for Choice<T> {
     }
 
     fn accepts(&self) -> String {
-        let words: Vec<_> = self.0.iter().map(|&(word, _)| word).collect();
-        format!("one of {}", words.join(", "))
+        format!("one of {}", self.choices().join(", "))
+    }
+
+    fn choices(&self) -> Vec<&'static str> {
+        self.0.iter().map(|&(word, _)| word).collect()
     }
 }
 

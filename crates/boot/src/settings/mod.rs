@@ -1,20 +1,24 @@
 //! Every `VERBATIM_*` setting, declared once.
 //!
-//! An entry in the list below makes the field, its parsing, its line in `verbatim info` and its
-//! spelling check. A test holds the table in `docs/running.md` to the same list.
+//! An entry in the list below makes the field, its parsing, its line in `verbatim info`, its control
+//! variable and its spelling check. A test holds the table in `docs/running.md` to the same list.
 
+mod choices;
 mod interfaces;
 mod kinds;
 mod ports;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
+pub use choices::*;
 use interfaces::InterfaceList;
 pub use interfaces::Interfaces;
 pub use kinds::Value;
-use kinds::{Bytes, Choice, Count, Kind, LibraryPath, ShellCommand};
+use kinds::{Bytes, Count, Kind, LibraryPath, ShellCommand};
 pub use ports::{CacheMode, PortName, Ports};
 use ports::{GidIndex, PartitionKey, PortList};
 
@@ -23,61 +27,71 @@ use crate::{Error, nearest};
 
 const PREFIX: &str = "VERBATIM_";
 
+static OVERRULED: Mutex<BTreeMap<&str, OsString>> = Mutex::new(BTreeMap::new());
+
 macro_rules! settings {
-    ($($field:ident: $type:ty = $name:literal, $kind:expr, $default:literal, $help:literal;)*) => {
+    ($([$topic:ident] $($field:ident: $type:ty = $name:literal, $kind:expr, $default:literal, $help:literal;)*)*) => {
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct Settings {
-            $(#[doc = $help] pub $field: $type,)*
+            $($(#[doc = $help] pub $field: $type,)*)*
         }
 
-        const NAMES: &[&str] = &[$($name),*];
+        const NAMES: &[&str] = &[$($($name,)*)*];
 
         impl Settings {
             /// Reads the variables through `lookup`. One that is unset or empty has its default.
             pub fn from_lookup(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, Error> {
-                Ok(Self { $($field: read($name, &$kind, $default, lookup($name))?,)* })
+                Ok(Self { $($($field: read($name, &$kind, $default, lookup($name))?,)*)* })
             }
 
             /// Every setting, with the value that it has here.
             pub fn describe(&self) -> Vec<Description> {
                 let defaults = Self::default();
-                vec![$(Description {
+                vec![$($(Description {
                     name: $name,
+                    topic: Topic::$topic,
                     value: $kind.show(&self.$field),
                     default: $kind.show(&defaults.$field),
                     accepts: $kind.accepts(),
+                    choices: $kind.choices(),
                     help: $help,
-                }),*]
+                },)*)*]
             }
         }
     };
 }
 
 settings! {
+    [Messages]
     eager_limit: usize = "VERBATIM_EAGER_LIMIT", Bytes, "64KiB",
         "The longest message that is sent before its receive is posted.";
     unexpected_budget: usize = "VERBATIM_UNEXPECTED_BUDGET", Bytes, "256MiB",
         "The memory that a rank spends on messages that arrive before their receives.";
+    [SharedMemory]
     shm_rings: usize = "VERBATIM_SHM_RINGS", Count(0..=64), "16",
         "How many peers get a shared-memory ring of their own to a rank.";
     shm_large: LargePath = "VERBATIM_SHM_LARGE", LargePath::CHOICE, "auto",
         "How large messages cross a node: two overlapped copies, or one by cross-memory attach.";
     shm_boards: usize = "VERBATIM_SHM_BOARDS", Count(0..=64), "16",
         "How many of a rank's communicators get shared-memory collectives.";
+    [Network]
     shm: bool = "VERBATIM_SHM", SWITCH, "on",
         "Whether the ranks of a host share memory. If not, each is a node of its own.";
     network: NetworkName = "VERBATIM_NETWORK", NetworkName::CHOICE, "auto",
         "What carries messages between nodes. A network that is named and cannot work is an error.";
+    [Tcp]
     tcp_interfaces: Interfaces = "VERBATIM_TCP_INTERFACES", InterfaceList, "auto",
         "The interfaces at which a host's ranks may be reached over TCP.";
     tcp_timeout_s: usize = "VERBATIM_TCP_TIMEOUT", Count(1..=86_400), "60",
         "How many seconds a host may leave TCP unanswered before the job ends.";
+    [Process]
     verbose: bool = "VERBATIM_VERBOSE", SWITCH, "off",
         "Whether MPI_Init says on standard error what will carry the messages, and why.";
     counters: bool = "VERBATIM_COUNTERS", SWITCH, "off",
         "Whether each rank prints its network counters on standard error as it exits.";
     spin_us: usize = "VERBATIM_SPIN_US", Count(0..=4_000_000_000), "2000",
         "How many microseconds a waiting rank stays awake before it sleeps.";
+    [Verbs]
     verbs_ports: Ports = "VERBATIM_VERBS_PORTS", PortList, "auto",
         "The RDMA ports that a rank uses. By default, the nearest of the best kind.";
     verbs_gid_index: Option<u8> = "VERBATIM_VERBS_GID_INDEX", GidIndex, "auto",
@@ -96,12 +110,14 @@ settings! {
         "How many peers get an RDMA ring of their own to a rank.";
     verbs_ring_use: RingUse = "VERBATIM_VERBS_RING_USE", RingUse::CHOICE, "auto",
         "Whether RDMA rings are used only where the device places data in order, or always.";
+    [Process]
     initial_errhandler: InitialErrhandler = "VERBATIM_INITIAL_ERRHANDLER", InitialErrhandler::CHOICE, "mpi_errors_are_fatal",
         "The error handler that MPI_COMM_WORLD and MPI_COMM_SELF begin with, and that serves without them.";
     pmi: PmiChoice = "VERBATIM_PMI", PmiChoice::CHOICE, "auto",
         "How to join a job of another launcher. With none, each process is a job of one rank.";
     pmix_library: Option<PathBuf> = "VERBATIM_PMIX_LIBRARY", LibraryPath, "auto",
         "The libpmix through which to join a job of a PMIx launcher.";
+    [Commands]
     remote_shell: String = "VERBATIM_REMOTE_SHELL", ShellCommand, "ssh",
         "The command with which mpiexec logs in to other hosts.";
     remote_start: RemoteStart = "VERBATIM_REMOTE_START", RemoteStart::CHOICE, "auto",
@@ -118,134 +134,50 @@ settings! {
         "The C++ compiler that mpicxx runs.";
 }
 
-const SWITCH: Choice<bool> = Choice(&[("on", true), ("off", false)]);
-
-/// What is to carry messages between nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NetworkName {
-    /// Verbs if every rank can use it, and else TCP.
-    Auto,
-    Verbs,
+pub enum Topic {
+    Messages,
+    SharedMemory,
+    /// Every rank must have the same value.
+    Network,
     Tcp,
-}
-
-impl NetworkName {
-    pub const ALL: &[(&str, Self)] =
-        &[("auto", Self::Auto), ("verbs", Self::Verbs), ("tcp", Self::Tcp)];
-    const CHOICE: Choice<Self> = Choice(Self::ALL);
-}
-
-/// How RDMA connections are made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Connect {
-    Auto,
-    Direct,
-    Rdmacm,
-}
-
-impl Connect {
-    const CHOICE: Choice<Self> =
-        Choice(&[("auto", Self::Auto), ("direct", Self::Direct), ("rdmacm", Self::Rdmacm)]);
-}
-
-/// On which devices peers write short messages to a ring.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RingUse {
-    /// Those that place the bytes of a write in order.
-    Auto,
-    Always,
-}
-
-impl RingUse {
-    const CHOICE: Choice<Self> = Choice(&[("auto", Self::Auto), ("always", Self::Always)]);
-}
-
-/// How a large message crosses a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LargePath {
-    Auto,
-    /// Through shared memory, with sender and receiver copying at once.
-    Pipeline,
-    /// By cross-memory attach.
-    Cma,
-}
-
-impl LargePath {
-    const CHOICE: Choice<Self> =
-        Choice(&[("auto", Self::Auto), ("pipeline", Self::Pipeline), ("cma", Self::Cma)]);
-}
-
-/// The standard's `mpi_initial_errhandler`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InitialErrhandler {
-    AreFatal,
-    Abort,
-    Return,
-}
-
-impl InitialErrhandler {
-    const CHOICE: Choice<Self> = Choice(&[
-        ("mpi_errors_are_fatal", Self::AreFatal),
-        ("mpi_errors_abort", Self::Abort),
-        ("mpi_errors_return", Self::Return),
-    ]);
-
-    pub fn name(self) -> &'static str {
-        Self::CHOICE.0[self as usize].0
-    }
-}
-
-/// The protocol to speak to another launcher.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PmiChoice {
-    Auto,
-    Pmi1,
-    Pmi2,
-    Pmix,
-    None,
-}
-
-impl PmiChoice {
-    const CHOICE: Choice<Self> = Choice(&[
-        ("auto", Self::Auto),
-        ("pmi1", Self::Pmi1),
-        ("pmi2", Self::Pmi2),
-        ("pmix", Self::Pmix),
-        ("none", Self::None),
-    ]);
-}
-
-/// How mpiexec starts its agents on other hosts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RemoteStart {
-    Auto,
-    /// By the remote shell, even inside a Slurm allocation.
-    Ssh,
-}
-
-impl RemoteStart {
-    const CHOICE: Choice<Self> = Choice(&[("auto", Self::Auto), ("ssh", Self::Ssh)]);
+    Verbs,
+    Process,
+    /// mpiexec or a compiler wrapper reads it, and a rank does not.
+    Commands,
 }
 
 /// One setting, for people to read.
 #[derive(Clone, Debug)]
 pub struct Description {
     pub name: &'static str,
+    pub topic: Topic,
     pub value: Value,
     pub default: Value,
     pub accepts: String,
+    /// The words that it takes, if it takes nothing else.
+    pub choices: Vec<&'static str>,
     pub help: &'static str,
 }
 
 impl Settings {
     pub fn from_env() -> Result<Self, Error> {
-        Self::from_lookup(|name| env::var_os(name))
+        Self::only(|_| true)
     }
 
-    /// The defaults, but for the settings whose names begin so. A fault in any other goes unseen.
-    pub fn only(beginning: &str) -> Result<Self, Error> {
-        Self::from_lookup(|name| env::var_os(name).filter(|_| name.starts_with(beginning)))
+    /// The defaults, but for the settings that are wanted. A fault in any other goes unseen.
+    pub fn only(is_wanted: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let overruled = OVERRULED.lock().unwrap_or_else(PoisonError::into_inner);
+        let given = |name: &str| overruled.get(name).cloned().or_else(|| env::var_os(name));
+        Self::from_lookup(|name| given(name).filter(|_| is_wanted(name)))
     }
+}
+
+/// Gives a setting a value in this process, whatever its variable says.
+pub fn overrule(name: &'static str, value: String) -> Result<(), Error> {
+    Settings::from_lookup(|asked| (asked == name).then(|| value.as_str().into()))?;
+    OVERRULED.lock().unwrap_or_else(PoisonError::into_inner).insert(name, value.into());
+    Ok(())
 }
 
 impl Default for Settings {

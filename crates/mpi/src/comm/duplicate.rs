@@ -8,6 +8,7 @@ use super::roll::{Ids, Roll};
 use super::{Comm, Stage};
 use crate::constants::Class;
 use crate::info::Info;
+use crate::tools::Event;
 use crate::{Error, Handle, Mpi, Result, call};
 
 pub fn comm_dup(mpi: &'static Mpi, comm: &Rc<Comm>) -> Result<Handle> {
@@ -73,6 +74,7 @@ fn inherit(mpi: &Mpi, copy: Comm, parent: &Comm, info: Option<&Info>) -> Result<
 fn discard(mpi: &Mpi, mut handle: Handle) {
     if let Ok(copy) = mpi.comms.get("newcomm", handle) {
         let _ = copy.attributes.delete_all(mpi, handle);
+        copy.announce(mpi, Event::CommFreed);
         let _ = mpi.comms.remove("newcomm", &mut handle);
     }
 }
@@ -87,6 +89,8 @@ fn finish_forming(mpi: &Mpi, handle: Handle, mut connected: Comm) -> Result<()> 
         std::mem::swap(&mut forming.channel, &mut connected.channel);
         forming.local = connected.local.take();
         forming.stage = Stage::Ready;
-        Ok(())
-    })?
+        Result::Ok(())
+    })??;
+    mpi.comms.get("newcomm", handle)?.announce(mpi, Event::CommCreated);
+    Ok(())
 }

@@ -32,6 +32,7 @@ use crate::constants::{Class, Comparison, Object};
 use crate::errors::{Installed, Responsible};
 use crate::group::{self, Group};
 use crate::session::Session;
+use crate::tools::{self, Event};
 use crate::topology::Topology;
 use crate::{Error, Handle, Mpi, Result};
 use hints::Hints;
@@ -92,7 +93,16 @@ impl Comm {
     }
 
     fn publish(self, mpi: &Mpi) -> Result<Handle> {
-        mpi.comms.insert_with(|handle| Rc::new(Comm { handle, ..self }))
+        let handle = mpi.comms.insert_with(|handle| Rc::new(Comm { handle, ..self }))?;
+        mpi.comms.get("newcomm", handle)?.announce(mpi, Event::CommCreated);
+        Ok(handle)
+    }
+
+    /// Tools hear of it only once it has its channels.
+    fn announce(&self, mpi: &Mpi, event: Event) {
+        if self.stage == Stage::Ready {
+            tools::announce(mpi, event, self);
+        }
     }
 
     #[inline]
@@ -254,6 +264,7 @@ pub fn comm_free(mpi: &Mpi, handle: &mut Handle) -> Result<()> {
     // The table refuses a predefined communicator, which must then still have its attributes.
     if handle.is_user() {
         comm.attributes.delete_all(mpi, *handle)?;
+        comm.announce(mpi, Event::CommFreed);
     }
     mpi.comms.remove("comm", handle).map(drop)
 }
