@@ -101,6 +101,20 @@ static void no_partner_and_no_data(void) {
     finish_pair();
 }
 
+static void empty_partitions_arrive_when_marked(void) {
+    int flag = false;
+    MPI_Psend_init(NULL, 4, 0, MPI_INT, rank, 0, WORLD, NO_HINTS, &requests[0]);
+    MPI_Precv_init(NULL, 2, 0, MPI_INT, rank, 0, WORLD, NO_HINTS, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready_range(1, 3, requests[0]);
+    while (!flag)
+        MPI_Parrived(requests[1], 1, &flag);
+    MPI_Parrived(requests[1], 0, &flag);
+    CHECK(!flag);
+    MPI_Pready(0, requests[0]);
+    finish_pair();
+}
+
 static int frees;
 
 static int query(void *code, MPI_Status *status) {
@@ -180,6 +194,7 @@ int main(void) {
     RUN(too_long_a_message);
     RUN(unused_ends_then_large_counts);
     RUN(no_partner_and_no_data);
+    RUN(empty_partitions_arrive_when_marked);
     RUN(generalized);
     RUN(a_persistent_collective_fails_each_time);
     RUN(fortran_can_be_confirmed_once);

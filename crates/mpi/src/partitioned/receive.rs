@@ -89,9 +89,14 @@ impl Receiver {
         if self.end.round.get().is_none() {
             return true;
         }
-        let (moving, len) = (self.moving.borrow(), self.end.partition_bytes());
+        let moving = self.moving.borrow();
         let Some(cut) = self.cut.get().filter(|_| !moving.is_empty()) else { return false };
-        let (start, bytes) = (partition * len, cut.bytes.max(1));
+        let (len, bytes) = match (self.end.partition_bytes(), cut.bytes) {
+            // Empty partitions still signal, as equal shares of the whole.
+            (0, _) | (_, 0) => (cut.partitions, self.end.partitions),
+            lengths => lengths,
+        };
+        let start = partition * len;
         let overlapping = moving.iter().take((start + len).div_ceil(bytes)).skip(start / bytes);
         overlapping.flatten().all(|&transfer| self.end.mpi.engine().completion(transfer).is_some())
     }
