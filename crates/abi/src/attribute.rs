@@ -81,10 +81,18 @@ pub unsafe fn out<A: Abi>(
         Some(Value::Number(key, number)) => {
             store(lasting(key, scalars::narrow::<A, _>(name, number)?))
         }
+        Some(Value::Flavor(flavor)) => store(constant::<A, _>(flavor)),
+        Some(Value::Model(model)) => store(constant::<A, _>(model)),
         Some(Value::LastPredefinedCode) => {
             store(lasting(PredefinedKey::Lastusedcode, constants::ERR_LASTCODE[A::COLUMN]))
         }
     })
+}
+
+/// The address of a constant's value, for the program to read.
+fn constant<A: Abi, T: Coded>(value: T) -> *mut u8 {
+    let row = T::ROWS.iter().find(|row| row.0 == value).expect("every variant has a row");
+    (&raw const row.2[A::COLUMN]).cast_mut().cast()
 }
 
 /// The address of an `int` that holds `number`, and that the program may keep.

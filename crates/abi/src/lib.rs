@@ -39,6 +39,7 @@ pub mod generalized_request;
 pub mod handles;
 pub mod info;
 pub mod io;
+pub mod one_sided;
 pub mod scalars;
 pub mod status;
 pub mod strings;

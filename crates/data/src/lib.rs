@@ -13,6 +13,7 @@ mod layout;
 mod pack;
 mod pattern;
 mod scratch;
+mod series;
 mod signature;
 mod stream;
 
@@ -22,4 +23,5 @@ pub use kernel::{Kernel, Operation, cpu_features};
 pub use layout::{Distribution, GridAxis, Layout, LayoutError, MAX_NESTING, Order, SubarrayAxis};
 pub use layout::{Outline, Runs, Sequence};
 pub use scratch::Scratch;
+pub use series::Series;
 pub use stream::prefetch_for_writing;

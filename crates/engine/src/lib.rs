@@ -10,6 +10,7 @@ mod memory;
 mod node;
 mod places;
 mod remote;
+mod rma;
 mod sleepers;
 mod wait;
 
@@ -30,7 +31,7 @@ use proto::Endpoint;
 pub use proto::{
     Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, Traffic, TransferId,
 };
-pub use transport::shm::{Board, BoardId};
+pub use transport::shm::{Board, BoardId, Guards, Sharing, Ticket};
 
 /// Re-entrant: no borrow of the endpoint outlives a method, and none is held while waiting.
 pub struct Engine {

@@ -103,6 +103,9 @@ pub(crate) fn close(mpi: &'static Mpi, model: Model) {
         let is_settled = || bsend::is_all_sent(mpi) && mpi.engine().is_settled();
         mpi.wait(|| (OPEN.load(Relaxed) > 1 || is_settled()).then_some(()));
     }
+    if OPEN.load(Relaxed) == 1 {
+        mpi.server.close(mpi);
+    }
     // `MPI_Finalize` is collective over connected jobs too, unless a session may need them.
     if model == Model::World && OPEN.load(Relaxed) == 1 {
         mpi.engine().part_from_all();

@@ -23,8 +23,7 @@ pub struct Allocations(RefCell<FxHashMap<*mut u8, Layout>>);
 pub fn alloc_mem(mpi: &Mpi, size: isize, hints: Option<Rc<Info>>) -> Result<*mut u8> {
     let len =
         usize::try_from(size).map_err(|_| Error::negative(Class::Arg, "size", size as i64))?;
-    let asked = hints.and_then(|hints| hints.get(ALIGNMENT_KEY.as_bytes()));
-    let alignment = asked.map_or(Ok(1), |text| parse_alignment(&text))?.max(DEFAULT_ALIGNMENT);
+    let alignment = alignment(hints.as_deref())?;
     let no_memory = || Error::new(Class::NoMem, format!("cannot allocate {size} bytes"));
     let layout = Layout::from_size_align(len.max(1), alignment).map_err(|_| no_memory())?;
     // SAFETY: the size is not zero.
@@ -52,6 +51,12 @@ pub fn free_mem(mpi: &Mpi, base: *mut u8) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What memory that is allocated with these hints is aligned to.
+pub(crate) fn alignment(hints: Option<&Info>) -> Result<usize> {
+    let asked = hints.and_then(|hints| hints.get(ALIGNMENT_KEY.as_bytes()));
+    Ok(asked.map_or(Ok(1), |text| parse_alignment(&text))?.max(DEFAULT_ALIGNMENT))
 }
 
 fn parse_alignment(text: &[u8]) -> Result<usize> {

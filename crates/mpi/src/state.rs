@@ -41,6 +41,7 @@ pub struct Mpi {
     pub(crate) membership: membership::Membership,
     pub(crate) reserved: OnceCell<comm::Reserved>,
     pub(crate) tools: tools::Tools,
+    pub(crate) server: one_sided::Server,
     pub(crate) types: datatype::Registry,
 
     /// These two are set when MPI is first opened.

@@ -29,11 +29,41 @@ impl Giver {
 }
 
 pub fn take(name: &str) -> io::Result<OwnedFd> {
-    let giver = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
-    if !is_same_user(&giver)? {
-        return Err(io::ErrorKind::PermissionDenied.into());
+    receive_descriptor(connect(name)?)
+}
+
+/// Where a descriptor can be left for this process. Neither side waits for the other.
+pub struct Letterbox(UnixListener);
+
+impl Letterbox {
+    pub fn open(name: &str) -> io::Result<Letterbox> {
+        let Giver(listener) = Giver::open(name)?;
+        listener.set_nonblocking(true)?;
+        Ok(Letterbox(listener))
     }
-    receive(giver, &mut [0])?.1.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
+
+    pub fn post(name: &str, descriptor: BorrowedFd<'_>) -> io::Result<()> {
+        send(connect(name)?, &[0], descriptor)
+    }
+
+    /// Takes what a process of this user has already posted.
+    pub fn collect(&self) -> io::Result<OwnedFd> {
+        loop {
+            let (sender, _) = self.0.accept()?;
+            if is_same_user(&sender)? {
+                return receive_descriptor(sender);
+            }
+        }
+    }
+}
+
+fn connect(name: &str) -> io::Result<UnixStream> {
+    let stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+    if is_same_user(&stream)? { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+}
+
+fn receive_descriptor(stream: UnixStream) -> io::Result<OwnedFd> {
+    receive(stream, &mut [0])?.1.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }
 
 fn is_same_user(stream: &UnixStream) -> io::Result<bool> {

@@ -1,9 +1,9 @@
 //! The atomics and cells of lock-free code, which are loom's when it is model-checked.
 
 #[cfg(loom)]
-pub use loom::{cell::UnsafeCell, sync::atomic};
+pub use loom::{cell::UnsafeCell, sync::atomic, thread::yield_now};
 #[cfg(not(loom))]
-pub use std::sync::atomic;
+pub use std::{sync::atomic, thread::yield_now};
 
 #[cfg(not(loom))]
 #[repr(transparent)]

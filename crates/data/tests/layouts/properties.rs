@@ -72,6 +72,19 @@ proptest! {
     }
 
     #[test]
+    fn series_list_any_range(((layout, model), count) in arrays(), cuts: [Index; 3]) {
+        let places = model.blocks([(count, 0)]).bytes();
+        for (offset, len) in pieces(places.len(), cuts) {
+            let mut listed = Vec::new();
+            while listed.len() < len {
+                let series = layout.series_at(offset + listed.len()).within(len - listed.len());
+                listed.extend(series.starts().flat_map(|start| start..start + series.len as isize));
+            }
+            prop_assert_eq!(&listed, &places[offset..][..len]);
+        }
+    }
+
+    #[test]
     fn any_range_unpacks_and_spares_the_gaps(
         ((layout, model), count) in arrays(),
         cuts: [Index; 3],

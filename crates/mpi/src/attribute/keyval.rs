@@ -28,6 +28,7 @@ pub type OnDelete = Callback<()>;
 pub(super) enum Holder {
     Comm,
     Datatype,
+    Win,
 }
 
 impl Holder {
@@ -35,6 +36,7 @@ impl Holder {
         match self {
             Holder::Comm => "communicators",
             Holder::Datatype => "datatypes",
+            Holder::Win => "windows",
         }
     }
 
@@ -42,6 +44,7 @@ impl Holder {
         match self {
             Holder::Comm => "MPI_Comm_create_keyval",
             Holder::Datatype => "MPI_Type_create_keyval",
+            Holder::Win => "MPI_Win_create_keyval",
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Attributes: values that a program caches on an object, under keys that it makes.
 //!
-//! `keyval` and `store` serve every kind of object. This file gives them to communicators and
-//! datatypes, and answers for the predefined keys, which are stored nowhere.
+//! `keyval` and `store` serve every kind of object. This file gives them to communicators,
+//! datatypes and windows, and answers for the predefined keys, which are stored nowhere.
 
 mod keyval;
 mod store;
@@ -10,7 +10,9 @@ pub use keyval::{Key, KeyArgument, Keyval, OnCopy, OnDelete};
 pub(crate) use store::Attributes;
 
 use crate::comm::Comm;
-use crate::constants::PredefinedKey;
+use crate::constants::{Flavor, Model, PredefinedKey};
+use crate::errors::Responsible;
+use crate::one_sided::Win;
 use crate::{Handle, Integer, Mpi, Result, envelope};
 use keyval::Holder;
 
@@ -23,6 +25,9 @@ pub enum Value {
     Number(PredefinedKey, Integer),
     /// A pointer to `MPI_ERR_LASTCODE`.
     LastPredefinedCode,
+    /// Pointers to these constants.
+    Flavor(Flavor),
+    Model(Model),
 }
 
 /// The value, and the flag that says whether there is one.
@@ -104,4 +109,31 @@ pub fn type_delete_attr(mpi: &Mpi, handle: Handle, key: KeyArgument) -> Result<(
     let datatype = mpi.datatypes.get("datatype", handle)?;
     let keyval = key.find(mpi, Holder::Datatype)?;
     datatype.attributes.delete(mpi, handle, &keyval)
+}
+
+pub fn win_create_keyval(mpi: &Mpi, copy: OnCopy, delete: Option<OnDelete>) -> Result<Handle> {
+    Keyval::create(mpi, Holder::Win, copy, delete)
+}
+
+pub fn win_free_keyval(mpi: &Mpi, key: &mut KeyArgument) -> Result<()> {
+    key.free(mpi, Holder::Win)
+}
+
+pub fn win_set_attr(mpi: &Mpi, win: &Win, key: KeyArgument, value: *mut u8) -> Result<()> {
+    win.attributes.set(mpi, win.handle(), &key.find(mpi, Holder::Win)?, value)
+}
+
+pub fn win_get_attr(mpi: &Mpi, win: &Win, key: KeyArgument) -> Result<Found> {
+    if let Key::Predefined(key) = key.key
+        && let Some(value) = win.predefined_attribute(key)
+    {
+        return found(Some(value));
+    }
+    let keyval = key.find(mpi, Holder::Win)?;
+    found(win.attributes.get(&keyval).map(Value::Address))
+}
+
+pub fn win_delete_attr(mpi: &Mpi, win: &Win, key: KeyArgument) -> Result<()> {
+    let keyval = key.find(mpi, Holder::Win)?;
+    win.attributes.delete(mpi, win.handle(), &keyval)
 }

@@ -3,7 +3,6 @@
 mod abi;
 
 use std::ffi::{CStr, CString, c_int};
-use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
@@ -53,7 +52,7 @@ impl Libpmix {
         let mut me = Proc { namespace: [0; 256], rank: 0 };
         // SAFETY: the call fills `me`, and there are no directives.
         let init = || unsafe { (self.functions.init)(&mut me, ptr::null_mut(), 0) };
-        self.check("PMIx_Init", with_signals_blocked(init))?;
+        self.check("PMIx_Init", crate::threads::with_signals_blocked(init))?;
         Ok(Client { library: self, me })
     }
 
@@ -65,20 +64,6 @@ impl Libpmix {
         let name = unsafe { CStr::from_ptr((self.functions.error_string)(status)) };
         Err(Failure { function, answer: name.to_string_lossy().into_owned() })
     }
-}
-
-/// The threads that `start` makes inherit the mask, so the program's signals never go to them.
-fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
-    let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
-    // SAFETY: zeros are a valid set, and only this thread's mask changes.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
-    let result = start();
-    // SAFETY: the call above filled the set.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    result
 }
 
 /// Any thread may call it. After [`finalize`](Self::finalize), every call fails.

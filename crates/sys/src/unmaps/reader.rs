@@ -5,7 +5,6 @@
 //! `std::thread`, and whenever there is no reader the descriptor must be closed in every process.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
@@ -67,16 +66,10 @@ impl Reader {
             log: Log::new(),
             has_failed: AtomicBool::new(false),
         });
-        let (mut thread, mut all, mut before) = (0, MaybeUninit::zeroed(), MaybeUninit::zeroed());
-        let argument = Arc::as_ptr(&desk).cast_mut().cast();
-        // SAFETY: the sets are ours, and the desk outlives the thread, which inherits the mask.
-        let status = unsafe {
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-            let status = libc::pthread_create(&mut thread, ptr::null(), run, argument);
-            libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
-            status
-        };
+        let (mut thread, argument) = (0, Arc::as_ptr(&desk).cast_mut().cast());
+        // SAFETY: the desk outlives the thread.
+        let create = || unsafe { libc::pthread_create(&mut thread, ptr::null(), run, argument) };
+        let status = crate::threads::with_signals_blocked(create);
         if status != 0 {
             return Err(io::Error::from_raw_os_error(status));
         }

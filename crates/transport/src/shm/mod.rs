@@ -8,6 +8,7 @@
 //! Peers are numbered within the node here. The engine translates, unless the node is the whole job.
 
 mod board;
+mod guards;
 mod pull;
 mod queue;
 mod segment;
@@ -25,6 +26,7 @@ use sys::doorbell::Doorbell;
 
 use crate::sync::atomic::Ordering::Relaxed;
 pub use board::{Board, BoardId};
+pub use guards::{Guards, Sharing, Ticket};
 pub use pull::Pulling;
 use queue::{Position, SoleProducer};
 pub use segment::Geometry;

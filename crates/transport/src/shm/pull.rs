@@ -16,6 +16,12 @@ pub enum Pulling {
 }
 
 impl Shm {
+    /// The peer's process, if cross-memory attach may be used on it.
+    pub fn attachable(&self, peer: Peer) -> Option<u32> {
+        let link = &self.links[peer.index()];
+        (self.pulling != Pulling::Never && is_readable(link)).then_some(link.contact.pid)
+    }
+
     pub(super) fn pull_if_better(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {
         let len = into.len();
         if from == self.me {

@@ -9,6 +9,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
+use proto::Peer;
 use sys::doorbell::Doorbell;
 
 use super::{Link, Shm};
@@ -64,6 +65,11 @@ impl Shm {
 
     pub fn unwatch(&self, source: BorrowedFd<'_>) {
         self.identity.doorbell.unwatch(source);
+    }
+
+    /// Wakes a peer for which something has changed in memory that the two share.
+    pub fn wake_peer(&self, peer: Peer) {
+        self.wake(&self.links[peer.index()], Sleep::ForFrames);
     }
 
     /// Wakes the peer if it sleeps for `event`.
