@@ -19,7 +19,7 @@ static FINISHED: Once = Once::new();
 #[derive(Debug)]
 pub struct Job {
     place: Place,
-    origin: Origin,
+    pub(crate) origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug)]

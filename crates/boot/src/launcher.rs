@@ -1,7 +1,7 @@
 //! A rank's connection to Verbatim's own launcher. [`crate::protocol`] describes the conversation.
 
 use std::io::{self, BufReader};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -10,16 +10,19 @@ use rustix::net::{SendFlags, send};
 use sys::process::{Beacon, Inherited};
 
 use crate::Error;
+use crate::errand::{self, Errand, Reply};
 use crate::protocol::{self, GREETING, Request, TICKET_VARIABLE, Ticket};
 
 /// Shows the programs that this rank starts, which inherit its ticket, that the ticket is used.
 static JOINED: OnceLock<Beacon> = OnceLock::new();
 
 #[derive(Debug)]
-pub(crate) struct Launcher {
+pub struct Launcher {
     channel: UnixStream,
     /// Keeps frames whole. It is not held while an answer is awaited, so any thread can abort.
     sending: Mutex<()>,
+    /// Gives each reply to the thread that asked.
+    asking: Mutex<()>,
 }
 
 impl Launcher {
@@ -44,7 +47,24 @@ impl Launcher {
         door.send_socket(GREETING.as_bytes(), launchers_end.as_fd())
             .map_err(unreachable_launcher)?;
         JOINED.get_or_init(|| beacon);
-        Ok(Some(Self { channel, sending: Mutex::new(()) }))
+        Ok(Some(Self::over(channel)))
+    }
+
+    pub fn over(channel: UnixStream) -> Self {
+        Self { channel, sending: Mutex::new(()), asking: Mutex::new(()) }
+    }
+
+    pub fn ask(&self, errand: &Errand) -> Result<Reply, Error> {
+        let _turn = self.asking.lock().unwrap_or_else(PoisonError::into_inner);
+        let reply = self.send(&Request::Errand(errand.encode())).and_then(|()| self.hear());
+        let decode =
+            |reply: Vec<u8>| errand::decode_reply(&reply).ok_or(io::ErrorKind::InvalidData.into());
+        reply.and_then(decode).map_err(unreachable_launcher)
+    }
+
+    /// Waits for one item.
+    pub fn hear(&self) -> io::Result<Vec<u8>> {
+        Ok(protocol::read_answer(&self.channel, 1)?.remove(0))
     }
 
     pub(crate) fn exchange(&self, mine: &[u8], size: u32) -> Result<Vec<Vec<u8>>, Error> {
@@ -53,15 +73,23 @@ impl Launcher {
             .map_err(unreachable_launcher)
     }
 
-    pub(crate) fn send(&self, request: &Request) -> io::Result<()> {
-        let frame = request.encode();
+    pub fn send(&self, request: &Request) -> io::Result<()> {
         let _whole = self.sending.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut rest = &frame[..];
-        while !rest.is_empty() {
-            rest = &rest[retry_on_intr(|| send(&self.channel, rest, SendFlags::NOSIGNAL))?..];
-        }
-        Ok(())
+        send_all(&self.channel, &request.encode())
     }
+}
+
+impl AsFd for Launcher {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.channel.as_fd()
+    }
+}
+
+pub(crate) fn send_all(socket: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes[retry_on_intr(|| send(socket, bytes, SendFlags::NOSIGNAL))?..];
+    }
+    Ok(())
 }
 
 fn door_closed(ticket: &Ticket) -> Error {

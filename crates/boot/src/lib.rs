@@ -1,6 +1,8 @@
 //! Who am I, and where are the others: a process's place in its job, and its settings.
 
+pub mod errand;
 mod error;
+pub mod family;
 mod job;
 mod last_words;
 mod launcher;
@@ -13,4 +15,5 @@ mod spelling;
 
 pub use error::Error;
 pub use job::Job;
+pub use launcher::Launcher;
 pub use spelling::nearest;

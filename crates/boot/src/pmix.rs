@@ -59,6 +59,10 @@ impl Pmix {
         self.place
     }
 
+    pub(crate) fn client(&self) -> &Client {
+        &self.client
+    }
+
     pub(crate) fn library(&self) -> &Path {
         &self.library
     }

@@ -4,12 +4,12 @@
 //! 2. To join, it sends [`GREETING`] through the door with one end of a new socket pair, the
 //!    *channel*, and closes the door. A wrapper script shares the door but not the channel, so the
 //!    channel closes when the MPI program ends, whatever the script does next.
-//! 3. It sends [`Request`]s on the channel. Only an exchange is answered.
+//! 3. It sends [`Request`]s on the channel. Only an exchange and some errands are answered.
 //!
 //! ```text
 //! item     length: u32 little-endian | bytes
 //! request  kind: u8 | status: u8 | item
-//! answer   one item for each rank, in rank order
+//! answer   one item for each rank, in rank order; to an errand, one item
 //! ```
 
 use std::fmt;
@@ -33,7 +33,7 @@ pub const GREETING: &str = concat!("Verbatim ", env!("CARGO_PKG_VERSION"));
 /// The longest item. It bounds what a confused rank can make the launcher hold.
 pub const MAX_PAYLOAD: usize = 1 << 20;
 
-/// A rank's place in its job, written `job:rank:size:appnum:descriptor:inode`.
+/// A rank's place in its job, written `job:rank:size:appnum:descriptor:inode:universe:parent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     /// Tells this job from others on the node. It is no secret.
@@ -42,12 +42,18 @@ pub struct Ticket {
     pub size: u32,
     pub appnum: u32,
     pub door: SocketName,
+    /// The slots of all the hosts.
+    pub universe: u32,
+    /// In a spawned job, the digest of the identity of the parent's host.
+    pub parent: Option<u64>,
 }
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { job, rank, size, appnum, door: SocketName { descriptor, inode } } = self;
-        write!(f, "{job:x}:{rank}:{size}:{appnum}:{descriptor}:{inode}")
+        let Self { job, rank, size, appnum, door, universe, parent } = self;
+        let SocketName { descriptor, inode } = door;
+        write!(f, "{job:x}:{rank}:{size}:{appnum}:{descriptor}:{inode}:{universe}:")?;
+        parent.map_or(Ok(()), |host| write!(f, "{host}"))
     }
 }
 
@@ -67,6 +73,8 @@ impl FromStr for Ticket {
                     descriptor: fields.next()?.parse().ok()?,
                     inode: fields.next()?.parse().ok()?,
                 },
+                universe: fields.next().and_then(|field| field.parse().ok()).unwrap_or(0),
+                parent: fields.next().and_then(|field| field.parse().ok()),
             };
             (ticket.rank < ticket.size).then_some(ticket)
         };
@@ -81,6 +89,8 @@ impl FromStr for Ticket {
 pub enum Request {
     /// This rank's part of an allgather.
     Exchange(Vec<u8>),
+    /// An encoded [`Errand`](crate::errand::Errand).
+    Errand(Vec<u8>),
     /// This rank has finalised.
     Finish,
     /// This rank has no session open, but may open another. It may now exit with success.
@@ -91,6 +101,7 @@ pub enum Request {
     Abort { status: u8, report: String },
 }
 
+const ERRAND: u8 = 4;
 const EXCHANGE: u8 = 1;
 const FINISH: u8 = 2;
 const ABORT: u8 = 3;
@@ -105,6 +116,7 @@ pub struct Malformed;
 impl Request {
     pub fn encode(&self) -> Vec<u8> {
         let (kind, status, payload) = match self {
+            Self::Errand(data) => (ERRAND, 0, &data[..]),
             Self::Exchange(data) => (EXCHANGE, 0, &data[..]),
             Self::Finish => (FINISH, 0, &[][..]),
             Self::Pause => (FINISH, FOR_NOW, &[][..]),
@@ -127,6 +139,7 @@ impl Request {
             return Ok(None);
         };
         let request = match kind {
+            ERRAND => Self::Errand(payload.to_vec()),
             EXCHANGE => Self::Exchange(payload.to_vec()),
             FINISH if status == FOR_NOW => Self::Pause,
             FINISH if status == NO_LONGER => Self::Resume,
@@ -202,7 +215,15 @@ mod tests {
     #[test]
     fn a_ticket_reads_back_unless_its_rank_is_outside_the_job() {
         let door = SocketName { descriptor: 20, inode: 77 };
-        let ticket = Ticket { job: u128::MAX, rank: 3, size: 4, appnum: 1, door };
+        let ticket = Ticket {
+            job: u128::MAX,
+            rank: 3,
+            size: 4,
+            appnum: 1,
+            door,
+            universe: 8,
+            parent: Some(5),
+        };
         assert_eq!(ticket.to_string().parse(), Ok(ticket));
         assert!(Ticket { rank: 4, ..ticket }.to_string().parse::<Ticket>().is_err());
     }

@@ -99,7 +99,8 @@ fn verbatim(mut arguments: env::ArgsOs) -> Result<u8, Failure> {
     match command.to_str() {
         Some("info") => info::run(arguments)?,
         Some("doctor") => return doctor::run(arguments),
-        // mpiexec runs this on other hosts; it is not for people, so the help leaves it out.
+        // These two are not for people, so the help leaves them out.
+        Some("spawn") => return Ok(launch::spawn(&Install::locate()?.prefix)),
         Some("agent") => return Ok(launch::agent(&Install::locate()?.prefix)),
         Some("help" | "-h" | "--help") => print(HELP)?,
         Some("-V" | "--version") => print(format!("verbatim {VERSION}\n"))?,

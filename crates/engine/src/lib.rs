@@ -31,6 +31,7 @@ use proto::Endpoint;
 pub use proto::{
     Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, Traffic, TransferId,
 };
+pub use transport::net::{Call, Line, Port, Secret};
 pub use transport::shm::{Board, BoardId, Guards, Sharing, Ticket};
 
 /// Re-entrant: no borrow of the endpoint outlives a method, and none is held while waiting.
@@ -52,6 +53,10 @@ impl Engine {
     #[inline(always)]
     pub fn me(&self) -> Peer {
         self.me
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub fn node_of(&self, peer: Peer) -> NodeId {
@@ -200,16 +205,17 @@ impl Engine {
         if let Some(remote) = &self.links.remote {
             self.wait(|| (remote.close() || is_late()).then_some(()));
         }
-        let counters = self.network_counters();
-        self.links.remote.iter().for_each(|remote| remote.finish());
         if self.settings.counters {
-            let counters = counters.iter().map(|(name, value)| format!(" {name}={value}"));
-            say(&format!(
-                "verbatim counters: rank {}:{}\n",
-                self.me.0,
-                String::from_iter(counters)
-            ));
+            let job = if self.job.parent_is_near().is_some() { " of a spawned job" } else { "" };
+            let show = |whose: &str, counters: Vec<(&str, u64)>| {
+                let counters = counters.iter().map(|(name, value)| format!(" {name}={value}"));
+                let (rank, counters) = (self.me.0, String::from_iter(counters));
+                say(&format!("verbatim counters: rank {rank}{job}{whose}:{counters}\n"));
+            };
+            show("", self.links.remote.as_ref().map_or(Vec::new(), |it| it.counters()));
+            self.abroad().inspect(|abroad| show(", between jobs", abroad.counters()));
         }
+        self.links.remote.iter().for_each(|remote| remote.finish());
     }
 
     #[inline(always)]

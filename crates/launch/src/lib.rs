@@ -11,9 +11,12 @@
 //!          `- ssh node2 ...
 //! ```
 //!
+//! A job that is spawned has a tree of its own, under a `verbatim spawn` on mpiexec's host.
+//!
 //! Whichever of a host's two processes is killed, the other ends everything below it. An agent that
 //! loses its parent does the same.
 
+mod commission;
 mod failure;
 mod guard;
 mod head;
@@ -37,7 +40,7 @@ use sys::process::Poller;
 
 use failure::Failure;
 use guard::Role;
-use head::Head;
+use head::{Employer, Head};
 use mapping::Machine;
 use options::Invocation;
 use plan::Plan;
@@ -57,6 +60,22 @@ pub fn agent(prefix: &Path) -> u8 {
     follow(prefix).unwrap_or_else(complain)
 }
 
+/// Runs a spawned job for whoever is at the other end of standard input, on the same terms.
+pub fn spawn(prefix: &Path) -> u8 {
+    work_for_employer(prefix).unwrap_or_else(complain)
+}
+
+fn work_for_employer(prefix: &Path) -> Result<u8, Failure> {
+    let (mut employer, machine) = (Employer::take_from_input()?, Machine::here());
+    match commission::plan(&employer.link.hear()?, prefix, &machine) {
+        Ok(plan) => {
+            employer.counts = plan.heirloom.iter().flat_map(|it| it.counts.clone()).collect();
+            run(&plan, prefix, machine, Some(employer))
+        }
+        Err(failure) => Ok(employer.report_end(failure, true, "")),
+    }
+}
+
 fn lead(arguments: Vec<OsString>, prefix: &Path) -> Result<u8, Failure> {
     let options = match options::parse(arguments).map_err(Failure::usage)? {
         Invocation::Help => return print(&options::help()),
@@ -70,6 +89,15 @@ fn lead(arguments: Vec<OsString>, prefix: &Path) -> Result<u8, Failure> {
     for warning in &plan.warnings {
         tell(&warning.report("warning"));
     }
+    run(&plan, prefix, machine, None)
+}
+
+fn run(
+    plan: &Plan,
+    prefix: &Path,
+    machine: Machine,
+    employer: Option<Employer>,
+) -> Result<u8, Failure> {
     let briefing = &plan.briefing;
     let spans_hosts = briefing.hosts.len() > 1;
     let (input, forwarded) = UnixStream::pair()?;
@@ -83,7 +111,7 @@ fn lead(arguments: Vec<OsString>, prefix: &Path) -> Result<u8, Failure> {
         Role::Supervisor(link) => {
             drop(forwarded);
             let poller = Poller::new()?;
-            let mut head = Head::new(&plan, input, &poller, Source::Superior.key())?;
+            let mut head = Head::new(plan, input, employer, &poller, Source::Superior.key())?;
             let (own, library_dir) = (&briefing.hosts[0], &prefix.join("lib"));
             let post = Post { briefing, own, parent: own.id, machine, library_dir };
             supervisor::run(post, link, &mut head, &poller)

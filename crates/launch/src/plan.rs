@@ -10,6 +10,7 @@ use std::time::Duration;
 use boot::Error;
 use boot::settings::{self, RemoteStart, Settings};
 
+use crate::commission::Heirloom;
 use crate::failure::Failure;
 use crate::hosts::{Host, HostId, Request, Roster, Surroundings, Turn};
 use crate::mapping::{self, Demand, Machine, MapBy, Unmapped};
@@ -31,6 +32,10 @@ pub(crate) struct Plan {
     pub warnings: Vec<Error>,
     pub tag_output: bool,
     pub verbose: bool,
+    /// Whether no host may get more processes than it has slots.
+    pub is_strict: bool,
+    /// Only a spawned job has one.
+    pub heirloom: Option<Heirloom>,
 }
 
 impl Plan {
@@ -68,9 +73,10 @@ impl Plan {
         };
         let briefing = Briefing {
             job: sys::host::random_u128()?,
+            parent: None,
             recipes,
             environment: program::travelling(&method.way),
-            directory: program::working_directory(),
+            directory: sys::host::working_directory(),
             window: output::window(needed.agents.len()),
             method,
             hosts: needed.agents,
@@ -82,7 +88,19 @@ impl Plan {
         };
         let layouts = options.programs.iter().zip(&demands).map(layout).collect();
         let Options { tag_output, verbose, .. } = *options;
-        Ok(Self { briefing, hosts, pools, demands, layouts, warnings, tag_output, verbose })
+        let (is_strict, heirloom) = (options.oversubscribe == Some(false), None);
+        Ok(Self {
+            briefing,
+            hosts,
+            pools,
+            demands,
+            layouts,
+            warnings,
+            tag_output,
+            verbose,
+            is_strict,
+            heirloom,
+        })
     }
 
     pub fn name_of(&self, host: HostId) -> &str {

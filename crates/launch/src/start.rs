@@ -1,8 +1,10 @@
 //! Starts this host's ranks, each with its ticket, its pipes and its CPUs.
 
 use std::collections::VecDeque;
+use std::env;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
@@ -37,6 +39,7 @@ pub(crate) struct Starter<'a> {
     /// The ranks of the job, and those of this host.
     size: usize,
     count: usize,
+    universe: usize,
     waiting: VecDeque<Seat>,
     /// Rank 0's standard input, unless that is the agent's own.
     input: Option<PipeReader>,
@@ -49,13 +52,13 @@ impl<'a> Starter<'a> {
         programs: Vec<Result<Program, Failure>>,
         spawner: Spawner,
     ) -> Self {
-        let (size, count, waiting, input) = Default::default();
-        Self { briefing, host, programs, spawner, size, count, waiting, input }
+        let (size, count, universe, waiting, input) = Default::default();
+        Self { briefing, host, programs, spawner, size, count, universe, waiting, input }
     }
 
     pub fn assign(
         &mut self,
-        size: usize,
+        (size, universe): (usize, usize),
         seats: Vec<Seat>,
         input: Option<PipeReader>,
     ) -> Result<(), Failure> {
@@ -65,6 +68,7 @@ impl<'a> Starter<'a> {
         }
         (self.size, self.count, self.waiting, self.input) =
             (size, seats.len(), seats.into(), input);
+        self.universe = universe;
         Ok(())
     }
 
@@ -90,6 +94,17 @@ impl<'a> Starter<'a> {
         })
     }
 
+    /// Starts the launcher of a spawned job. Its door is its channel already.
+    pub fn start_launcher(&self, number: usize) -> io::Result<Started> {
+        let (channel, theirs) = UnixStream::pair()?;
+        let [(stdout, its_stdout), (stderr, its_stderr)] = [io::pipe()?, io::pipe()?];
+        let mut command = Command::new(env::current_exe()?);
+        command.arg0("verbatim").arg("spawn");
+        command.stdin(OwnedFd::from(theirs)).stdout(its_stdout).stderr(its_stderr);
+        let pid = self.spawner.spawn_detached(command)?;
+        Ok(Started { rank: number, pid, door: channel.into(), output: [stdout, stderr] })
+    }
+
     fn spawn(&self, seat: &Seat, program: &Program, input: Stdio) -> io::Result<Started> {
         let Self { briefing, spawner, .. } = self;
         let (door, ranks_door) = process::packet_pair()?;
@@ -101,6 +116,8 @@ impl<'a> Starter<'a> {
             size: self.size as u32,
             appnum: seat.appnum as u32,
             door: spawner.name_of(ranks_door.as_fd())?,
+            universe: self.universe.try_into().unwrap_or(u32::MAX),
+            parent: briefing.parent,
         };
         let recipe = &briefing.recipes[seat.appnum];
         let mut command = Command::new(&program.file);

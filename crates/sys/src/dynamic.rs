@@ -27,6 +27,19 @@ impl fmt::Display for Missing {
 
 impl std::error::Error for Missing {}
 
+/// The file that this code was loaded from, wherever the program has moved to since.
+pub fn own_file() -> Option<PathBuf> {
+    let here = own_file as fn() -> _ as usize;
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let range = str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?;
+        let [start, end] =
+            <[_; 2]>::from(range.split_once('-')?).map(|it| usize::from_str_radix(it, 16));
+        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
+        (start.ok()?..end.ok()?).contains(&here).then(|| OsStr::from_bytes(path).into())
+    })
+}
+
 /// Who else sees a library's symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {

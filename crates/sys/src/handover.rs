@@ -57,7 +57,7 @@ impl Letterbox {
     }
 }
 
-fn connect(name: &str) -> io::Result<UnixStream> {
+pub(crate) fn connect(name: &str) -> io::Result<UnixStream> {
     let stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
     if is_same_user(&stream)? { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
@@ -66,7 +66,7 @@ fn receive_descriptor(stream: UnixStream) -> io::Result<OwnedFd> {
     receive(stream, &mut [0])?.1.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }
 
-fn is_same_user(stream: &UnixStream) -> io::Result<bool> {
+pub(crate) fn is_same_user(stream: &UnixStream) -> io::Result<bool> {
     Ok(net::sockopt::socket_peercred(stream)?.uid == rustix::process::geteuid())
 }
 

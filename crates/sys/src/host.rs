@@ -1,7 +1,9 @@
 //! What this host is called, and what tells it from every other.
 
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use rustix::rand::{GetRandomFlags, getrandom};
 
@@ -18,12 +20,30 @@ pub struct Identity {
     pub network_namespace: u64,
 }
 
+impl Identity {
+    /// Short, and as good as unique.
+    pub fn digest(self) -> u64 {
+        (self.boot >> 64) as u64 ^ self.boot as u64 ^ self.network_namespace
+    }
+}
+
 pub fn identity() -> io::Result<Identity> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?.trim().replace('-', "");
     Ok(Identity {
         boot: u128::from_str_radix(&boot, 16).map_err(io::Error::other)?,
         network_namespace: fs::metadata("/proc/self/ns/net")?.ino(),
     })
+}
+
+/// The working directory, by the name that the shell has for it: behind an automounter, the
+/// physical path may not exist on other hosts. `None` if it has been removed.
+pub fn working_directory() -> Option<OsString> {
+    let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino())).ok();
+    let physical = env::current_dir().ok()?;
+    let logical = env::var_os("PWD").map(PathBuf::from);
+    let logical =
+        logical.filter(|path| path.is_absolute() && identity(path) == identity(&physical));
+    Some(logical.unwrap_or(physical).into())
 }
 
 /// 128 bits from the kernel's generator, fit for a secret.

@@ -13,6 +13,7 @@ pub mod interfaces;
 pub mod lineage;
 pub mod mapping;
 pub mod memory;
+pub mod notice;
 pub mod pmix;
 pub mod process;
 pub mod rdmacm;

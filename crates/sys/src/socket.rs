@@ -1,12 +1,14 @@
 //! TCP sockets that never block, never raise SIGPIPE, and notice a host that has gone silent.
 
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fs, io};
 
 use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, sockopt};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 const FLAGS: SocketFlags = SocketFlags::NONBLOCK.union(SocketFlags::CLOEXEC);
@@ -81,6 +83,38 @@ pub fn silence(stream: &TcpStream) -> Option<Duration> {
     asks_in_vain.then(|| Duration::from_millis(info.tcpi_last_ack_recv.into()))
 }
 
+/// A second descriptor for a connected stream socket of the program's.
+pub fn duplicate_stream(descriptor: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the call accepts any number, and a descriptor that it returns has no owner.
+    let copy = unsafe {
+        match libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) {
+            -1 => return Err(io::Error::last_os_error()),
+            copy => OwnedFd::from_raw_fd(copy),
+        }
+    };
+    if sockopt::socket_type(&copy)? != SocketType::STREAM {
+        return Err(Errno::PROTOTYPE.into());
+    }
+    net::getpeername(&copy)?;
+    Ok(copy)
+}
+
+/// These two give `None` where the socket would block, whatever its mode.
+pub fn try_send(socket: impl AsFd, bytes: &[u8]) -> io::Result<Option<usize>> {
+    unless_blocked(net::send(socket, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL))
+}
+
+pub fn try_receive(socket: impl AsFd, into: &mut [u8]) -> io::Result<Option<usize>> {
+    unless_blocked(net::recv(socket, into, RecvFlags::DONTWAIT).map(|(len, _)| len))
+}
+
+fn unless_blocked(result: Result<usize, Errno>) -> io::Result<Option<usize>> {
+    match result {
+        Err(Errno::AGAIN | Errno::INTR) => Ok(None),
+        result => Ok(Some(result?)),
+    }
+}
+
 /// Bytes that may be a user's, and so get no Rust reference.
 #[derive(Clone, Copy)]
 pub struct Span {
@@ -144,9 +178,28 @@ fn outcome(result: isize) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
 
+/// By how much the limit has been raised for reservations that have ended.
+static UNUSED: AtomicUsize = AtomicUsize::new(0);
+
+/// Room for so many descriptors. The limit is never lowered, but the next reservation has the room.
+pub struct Reservation(usize);
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        UNUSED.fetch_add(self.0, Relaxed);
+    }
+}
+
 /// Raises the soft limit on descriptors by `count`, as far as the hard one allows, so that the
 /// program keeps as many as it had.
-pub fn reserve_descriptors(count: usize) {
+pub fn reserve_descriptors(count: usize) -> Reservation {
+    let unused = UNUSED.swap(0, Relaxed);
+    UNUSED.fetch_add(unused.saturating_sub(count), Relaxed);
+    raise_descriptor_limit(count.saturating_sub(unused));
+    Reservation(count)
+}
+
+fn raise_descriptor_limit(count: usize) {
     let limit = getrlimit(Resource::Nofile);
     let raised = |soft: u64| (soft + count as u64).min(limit.maximum.unwrap_or(u64::MAX));
     // A refusal shows, and is explained, if descriptors do run out.

@@ -4,6 +4,7 @@
 //! meet at a fence, and each gets the parts of the others.
 
 mod greeting;
+mod names;
 mod pieces;
 mod wire;
 

@@ -84,6 +84,8 @@ settings! {
         "The interfaces at which a host's ranks may be reached over TCP.";
     tcp_timeout_s: usize = "VERBATIM_TCP_TIMEOUT", Count(1..=86_400), "60",
         "How many seconds a host may leave TCP unanswered before the job ends.";
+    connect_timeout: usize = "VERBATIM_CONNECT_TIMEOUT", Count(1..=1_000_000_000), "120",
+        "How many seconds MPI_Comm_connect waits to be accepted, unless a hint says otherwise.";
     [Process]
     verbose: bool = "VERBATIM_VERBOSE", SWITCH, "off",
         "Whether MPI_Init says on standard error what will carry the messages, and why.";

@@ -57,7 +57,8 @@ impl Engine {
             let peers = passports.iter().map(|it| Peer(it.name.rank)).collect();
             return Ok(Guests { peers, passports });
         }
-        let abroad = self.go_abroad()?;
+        // The others could not be told of this failure.
+        let abroad = self.go_abroad().unwrap_or_else(|it| self.job.abort(1, &it.report("error")));
         // Every process of such a disconnection is in it, so it ends unaided.
         self.wait(|| {
             abroad.bridges.borrow().values().all(|it| !it.is_promised.get()).then_some(())

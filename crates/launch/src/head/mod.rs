@@ -1,5 +1,7 @@
 //! The one place that sees the whole job. It takes every host's reports, and gives the orders.
 
+mod employer;
+mod errands;
 mod input;
 mod seating;
 mod verdict;
@@ -14,12 +16,14 @@ use boot::protocol;
 use sys::process::{Poller, Received, Signal};
 
 use crate::failure::{Failure, GENERAL};
-use crate::hosts::HostId;
+use crate::hosts::{HostId, Universe};
 use crate::mapping::Spot;
 use crate::output::{Notice, Relay, Task};
 use crate::plan::Plan;
 use crate::supervisor::Superior;
 use crate::tree::{Ending, Order, Report, Survey};
+pub(crate) use employer::Employer;
+use errands::Offspring;
 use input::Input;
 pub(crate) use input::forward_when_asked;
 use seating::Seating;
@@ -50,6 +54,11 @@ pub(crate) struct Head<'a> {
     /// The first rank to end. From then on, no exchange can complete.
     departed: Option<usize>,
     ended: usize,
+    universe: Universe,
+    offspring: Offspring,
+    /// Only a spawned job has one.
+    employer: Option<Employer>,
+    poller: &'a Poller,
 }
 
 impl<'a> Head<'a> {
@@ -57,11 +66,13 @@ impl<'a> Head<'a> {
     pub fn new(
         plan: &'a Plan,
         input: UnixStream,
+        employer: Option<Employer>,
         poller: &'a Poller,
         key: u64,
     ) -> io::Result<Self> {
         let relay = Relay::start(plan.tag_output, plan.briefing.window)?;
         poller.add(&relay, key)?;
+        employer.iter().try_for_each(|employer| poller.add(&employer.link, key))?;
         let input = Input::new(input, poller, key)?;
         let (orders, verdict, surveys, spots, parts) = Default::default();
         let (stage, departed, ended) = (Stage::Running, None, 0);
@@ -77,6 +88,10 @@ impl<'a> Head<'a> {
             parts,
             departed,
             ended,
+            universe: Universe(Vec::new()),
+            offspring: Offspring::default(),
+            employer,
+            poller,
         })
     }
 
@@ -92,8 +107,12 @@ impl<'a> Head<'a> {
         if self.plan.verbose {
             self.relay.send(Task::Say(seating.describe()));
         }
-        self.orders.extend(seating.orders());
-        self.spots = seating.spots;
+        self.spots.clone_from(&seating.spots);
+        self.universe = match &self.plan.heirloom {
+            Some(heirloom) => heirloom.universe.clone(),
+            None => self.survey_universe(),
+        };
+        self.orders.extend(seating.orders(self.universe.size()));
         if self.spots[0].host != HostId::HERE {
             self.input.begin(self.spots[0].host)?;
         }
@@ -111,6 +130,10 @@ impl<'a> Head<'a> {
                     return Err(Cause::Garbled(rank));
                 }
                 self.advance_exchange()?;
+            }
+            Report::Errand { rank, bytes } => self.run_errand(rank, &bytes)?,
+            Report::Ended { rank, status, .. } if rank >= self.spots.len() => {
+                self.on_launcher_ended(rank, status);
             }
             Report::Ended { rank, phase, status } => {
                 self.verdict.judge_exit(rank, phase, ExitStatus::from_raw(status));
@@ -160,7 +183,8 @@ impl Superior for Head<'_> {
         if let Err(cause) = self.take(report) {
             self.verdict.fail(cause);
         }
-        let all_ended = self.ended > 0 && self.ended == self.spots.len();
+        let all_ended =
+            self.ended > 0 && self.ended == self.spots.len() && self.offspring.is_empty();
         if self.stage == Stage::Running && (all_ended || self.verdict.is_fatal()) {
             self.end(Ending::Settle);
         }
@@ -171,6 +195,10 @@ impl Superior for Head<'_> {
     }
 
     fn serve(&mut self) {
+        if let Some(employer) = self.employer.take_if(|employer| employer.is_gone()) {
+            self.poller.remove(&employer.link);
+            self.abandoned();
+        }
         self.orders.extend(self.input.read());
         for notice in self.relay.notices() {
             match (notice, self.stage) {
@@ -200,7 +228,13 @@ impl Superior for Head<'_> {
     }
 
     fn finish(&mut self) {
-        let (status, report) = mem::take(&mut self.verdict).summary(|rank| self.name_of(rank));
+        let is_fatal = self.verdict.is_fatal();
+        let (mut status, mut report) = mem::take(&mut self.verdict).summary(|it| self.name_of(it));
+        if let Some(employer) = &self.employer {
+            let failure = Failure { status, report: mem::take(&mut report) };
+            let program = self.plan.briefing.recipes[0].name.to_string_lossy();
+            status = employer.report_end(failure, is_fatal, &program);
+        }
         self.relay.send(Task::Finish(report));
         self.stage = Stage::Concluding(status);
     }

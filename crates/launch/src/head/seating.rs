@@ -64,7 +64,7 @@ impl<'a> Seating<'a> {
         Ok(Self { plan, surveys, spots, files, bound, ranks })
     }
 
-    pub fn orders(&self) -> impl Iterator<Item = Order> {
+    pub fn orders(&self, universe: usize) -> impl Iterator<Item = Order> {
         let seat = |&rank: &usize| Seat {
             rank,
             appnum: self.spots[rank].appnum,
@@ -74,6 +74,7 @@ impl<'a> Seating<'a> {
         self.ranks.iter().rev().map(move |(&host, ranks)| Order::Start {
             host,
             size: self.spots.len(),
+            universe,
             seats: ranks.iter().map(seat).collect(),
         })
     }

@@ -87,7 +87,14 @@ impl Verdict {
         };
         if phase != Phase::Finalised {
             self.fail(cause);
-        } else if !self.closed && !self.is_fatal() {
+        } else {
+            self.note(cause);
+        }
+    }
+
+    /// For a failure that the job can outlive.
+    pub fn note(&mut self, cause: Cause) {
+        if !self.closed && !self.is_fatal() {
             self.late.get_or_insert(cause);
         }
     }

@@ -4,6 +4,8 @@ mod entry;
 mod file;
 mod here;
 mod slurm;
+mod soft;
+mod universe;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::{Failure, GENERAL};
 use entry::{Entry, same_name};
 pub(crate) use entry::{Login, Slots};
+pub(crate) use universe::{Allotment, Place, Universe};
 
 /// A place in [`Roster::hosts`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -42,6 +42,12 @@ impl Merger {
 
     /// Takes some bytes, at least one.
     pub fn push(&mut self, rank: usize, bytes: &[u8], now: Instant) {
+        // A spawned job may have the number of an earlier one.
+        self.closed.remove(&rank);
+        self.hold(rank, bytes, now);
+    }
+
+    fn hold(&mut self, rank: usize, bytes: &[u8], now: Instant) {
         let held =
             self.held.entry(rank).or_insert(Held { bytes: Vec::new(), whole: 0, since: now });
         if let Some(last) = bytes.iter().rposition(|&byte| byte == b'\n') {
@@ -116,7 +122,7 @@ impl Merger {
         self.open =
             (!bytes.ends_with(b"\n")).then(|| continued.unwrap_or(OpenLine { rank, since: now }));
         if !rest.is_empty() {
-            self.push(rank, rest, now);
+            self.hold(rank, rest, now);
         }
     }
 }

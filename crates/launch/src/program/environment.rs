@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::tree::Way;
@@ -23,14 +22,22 @@ const STAY_AT_HOME: &[&str] = &[
     "SLURM_CPUS_ON_NODE", "SLURM_TOPOLOGY_*",
 ];
 
-/// The part of mpiexec's environment that goes to other hosts on the pipes.
-pub(crate) fn travelling(way: &Way) -> Environment {
-    let matches = |name: &OsStr, pattern: &&str| match pattern.strip_suffix('*') {
+fn stays_at_home(name: &OsStr) -> bool {
+    STAY_AT_HOME.iter().any(|pattern| match pattern.strip_suffix('*') {
         Some(start) => name.as_encoded_bytes().starts_with(start.as_bytes()),
         None => name == *pattern,
-    };
+    })
+}
+
+/// Whether spawned processes get this variable from their parent, and not from their launcher.
+pub(crate) fn is_hereditary(name: &OsStr) -> bool {
+    !stays_at_home(name) && !name.as_encoded_bytes().starts_with(b"SLURM_")
+}
+
+/// The part of mpiexec's environment that goes to other hosts on the pipes.
+pub(crate) fn travelling(way: &Way) -> Environment {
     let travels = |name: &OsStr| match way {
-        Way::Shell { .. } => !STAY_AT_HOME.iter().any(|pattern| matches(name, pattern)),
+        Way::Shell { .. } => !stays_at_home(name),
         // srun brings the rest, and knows best what differs from node to node.
         Way::Srun => name == "SLURM_CPUS_PER_TASK",
     };
@@ -42,17 +49,6 @@ pub(super) fn arrived(travelled: &Environment) -> Environment {
     let usable =
         |(name, value): &(OsString, OsString)| name != "TMPDIR" || Path::new(value).is_dir();
     env::vars_os().chain(travelled.clone().into_iter().filter(usable)).collect()
-}
-
-/// mpiexec's directory, by the name that the shell has for it: behind an automounter, the
-/// physical path may not exist on other hosts. `None` if it has been removed.
-pub(crate) fn working_directory() -> Option<OsString> {
-    let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino())).ok();
-    let physical = env::current_dir().ok()?;
-    let logical = env::var_os("PWD").map(PathBuf::from);
-    let logical =
-        logical.filter(|path| path.is_absolute() && identity(path) == identity(&physical));
-    Some(logical.unwrap_or(physical).into())
 }
 
 /// Ours comes first, so that a binary built for MPICH loads Verbatim.

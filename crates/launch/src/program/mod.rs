@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::hosts::{Host, HostId};
 use crate::options::{self, Context, Inherit};
 use crate::tree::Briefing;
-pub(crate) use environment::{Environment, travelling, working_directory};
+pub(crate) use environment::{Environment, is_hereditary, travelling};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {

@@ -3,12 +3,15 @@
 use std::io;
 use std::time::Instant;
 
+use boot::errand::Errand;
 use sys::process::Signal;
 
 use super::Supervisor;
 use super::family::{INTERRUPT_GRACE, SETTLE, Stage};
+use crate::failure::Failure;
+use crate::head::Phase;
 use crate::hosts::HostId;
-use crate::tree::{Ending, Order, Stream};
+use crate::tree::{Ending, Order, Report, Stream};
 
 impl Supervisor<'_> {
     pub(super) fn obey(&mut self, order: Order) -> io::Result<()> {
@@ -17,16 +20,20 @@ impl Supervisor<'_> {
             return Ok(());
         }
         match order {
-            Order::Start { size, seats, .. } if self.stage == Stage::Running => {
+            Order::Start { size, universe, seats, .. } if self.stage == Stage::Running => {
                 let has_rank_0 = seats.first().is_some_and(|seat| seat.rank == 0);
                 let is_fed = has_rank_0 && self.host != HostId::HERE;
                 let input = is_fed.then(|| self.streams.open_input()).transpose()?;
-                if let Err(failure) = self.starter.assign(size, seats, input) {
+                if let Err(failure) = self.starter.assign((size, universe), seats, input) {
                     self.reports.push(failure.into());
                 }
                 self.leave_group_once_started();
             }
             Order::Answer(answer) => self.ranks.answer(&answer.into(), &mut self.reports),
+            Order::Reply { rank, bytes, .. } => self.ranks.reply(rank, bytes, &mut self.reports),
+            Order::Spawn { number, commission } if self.stage == Stage::Running => {
+                self.start_launcher(number, commission)?;
+            }
             Order::Input { bytes, .. } => self.streams.feed(&bytes),
             Order::Credit { cost, .. } => self.streams.credit(cost),
             Order::Close(stream) => self.streams.close(stream, &mut self.reports),
@@ -37,7 +44,7 @@ impl Supervisor<'_> {
                 signal => self.ranks.running().for_each(|pid| _ = signal.send(pid)),
             },
             Order::End(ending) => self.end(ending),
-            Order::Start { .. } | Order::Beat => {}
+            Order::Start { .. } | Order::Spawn { .. } | Order::Beat => {}
         }
         Ok(())
     }
@@ -56,6 +63,23 @@ impl Supervisor<'_> {
             }
         }
         self.leave_group_once_started();
+        Ok(())
+    }
+
+    fn start_launcher(&mut self, rank: usize, commission: Vec<u8>) -> io::Result<()> {
+        match self.starter.start_launcher(rank) {
+            Ok(started) => {
+                self.ranks.add_launcher(rank, started.pid, started.door)?;
+                self.streams.add(rank, started.output)?;
+                self.ranks.reply(rank, commission, &mut self.reports);
+            }
+            Err(error) => {
+                let Failure { status, report } = error.into();
+                let bytes = Errand::Failed { status, report, is_attached: false }.encode();
+                self.reports.push(Report::Errand { rank, bytes });
+                self.reports.push(Report::Ended { rank, phase: Phase::Finalised, status: 0 });
+            }
+        }
         Ok(())
     }
 
@@ -78,6 +102,8 @@ impl Supervisor<'_> {
                 if !self.stage.is_signalled() {
                     if !from_keyboard || self.host != HostId::HERE {
                         self.family().signal(Signal(signal));
+                    } else {
+                        self.ranks.launchers().for_each(|pid| _ = Signal(signal).send(pid));
                     }
                     self.enter(Stage::Signalled { until: now + INTERRUPT_GRACE });
                 }

@@ -8,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use boot::protocol::{GREETING, Malformed, Request};
+use boot::protocol::{self, GREETING, Malformed, Request};
 use sys::process::{self, Pid, Poller};
 
 use super::Source;
@@ -24,6 +24,8 @@ struct Rank {
     phase: Phase,
     door: Option<OwnedFd>,
     channel: Option<Channel>,
+    /// It is no rank, but the launcher of a spawned job.
+    is_launcher: bool,
 }
 
 pub(super) struct Ranks<'a> {
@@ -31,21 +33,48 @@ pub(super) struct Ranks<'a> {
     ranks: Vec<Rank>,
     /// Places in `ranks`.
     running: HashMap<Pid, usize>,
+    /// Those that launchers have left.
+    vacant: Vec<usize>,
     /// They have been signalled, so what they do now says nothing about them.
     muted: bool,
 }
 
 impl<'a> Ranks<'a> {
     pub fn new(poller: &'a Poller) -> Self {
-        Self { poller, ranks: Vec::new(), running: HashMap::new(), muted: false }
+        Self {
+            poller,
+            ranks: Vec::new(),
+            running: HashMap::new(),
+            vacant: Vec::new(),
+            muted: false,
+        }
     }
 
     pub fn add(&mut self, number: usize, pid: Pid, door: OwnedFd) -> io::Result<()> {
         let index = self.ranks.len();
         self.running.insert(pid, index);
         self.poller.add(&door, Source::Rank(index).key())?;
-        self.ranks.push(Rank { number, phase: Phase::Started, door: Some(door), channel: None });
+        let (phase, door) = (Phase::Started, Some(door));
+        self.ranks.push(Rank { number, phase, door, channel: None, is_launcher: false });
         Ok(())
+    }
+
+    pub fn add_launcher(&mut self, number: usize, pid: Pid, socket: OwnedFd) -> io::Result<()> {
+        let (index, channel) =
+            (self.vacant.pop().unwrap_or(self.ranks.len()), Channel::new(socket)?);
+        self.running.insert(pid, index);
+        self.poller.add(&channel, Source::Rank(index).key())?;
+        let (phase, channel) = (Phase::Finalised, Some(channel));
+        let launcher = Rank { number, phase, door: None, channel, is_launcher: true };
+        match self.ranks.get_mut(index) {
+            Some(place) => *place = launcher,
+            None => self.ranks.push(launcher),
+        }
+        Ok(())
+    }
+
+    pub fn launchers(&self) -> impl Iterator<Item = Pid> {
+        self.running.iter().filter(|(_, index)| self.ranks[**index].is_launcher).map(|it| *it.0)
     }
 
     pub fn running(&self) -> impl Iterator<Item = Pid> {
@@ -74,18 +103,32 @@ impl<'a> Ranks<'a> {
         let Some(index) = self.running.remove(&pid) else { return };
         // Its last words decide what its end means.
         self.serve(index, reports);
-        let Rank { number: rank, phase, .. } = self.ranks[index];
+        let Rank { number: rank, phase, is_launcher, .. } = self.ranks[index];
+        if is_launcher {
+            self.close_channel(index);
+            self.vacant.push(index);
+        }
         self.report(Report::Ended { rank, phase, status: status.into_raw() }, reports);
     }
 
     /// Sends every rank the answer to the exchange.
     pub fn answer(&mut self, answer: &Rc<[u8]>, reports: &mut Vec<Report>) {
         for index in 0..self.ranks.len() {
-            if let Some(channel) = &mut self.ranks[index].channel {
+            if let Rank { channel: Some(channel), is_launcher: false, .. } = &mut self.ranks[index]
+            {
                 channel.set_answer(Rc::clone(answer));
             }
             self.flush(index, reports);
         }
+    }
+
+    pub fn reply(&mut self, rank: usize, item: Vec<u8>, reports: &mut Vec<Report>) {
+        let is_asker = |it: &Rank| it.number == rank && it.channel.is_some();
+        let Some(index) = self.ranks.iter().position(is_asker) else { return };
+        if let Some(channel) = &mut self.ranks[index].channel {
+            channel.set_answer(protocol::encode_answer([item]).into());
+        }
+        self.flush(index, reports);
     }
 
     /// Handles all that a rank has sent, and sends it what is due.
@@ -153,6 +196,7 @@ impl<'a> Ranks<'a> {
                     continue;
                 }
                 Ok(Incoming::Request(Request::Exchange(bytes))) => Report::Part { rank, bytes },
+                Ok(Incoming::Request(Request::Errand(bytes))) => Report::Errand { rank, bytes },
                 Ok(Incoming::Request(Request::Abort { status, report })) => {
                     Failure { status, report }.into()
                 }

@@ -61,8 +61,12 @@ impl<'a> Streams<'a> {
     pub fn add(&mut self, rank: usize, readers: [PipeReader; 2]) -> io::Result<()> {
         for (reader, stream) in readers.into_iter().zip([Stream::Output, Stream::Errors]) {
             ioctl_fionbio(&reader, true)?;
-            self.readable.add(&reader, self.pipes.len() as u64)?;
-            self.pipes.push(Some(Pipe { reader, rank, stream, left: usize::MAX }));
+            if self.open == self.pipes.len() {
+                self.pipes.push(None);
+            }
+            let index = self.pipes.iter().rposition(Option::is_none).expect("one is not open");
+            self.readable.add(&reader, index as u64)?;
+            self.pipes[index] = Some(Pipe { reader, rank, stream, left: usize::MAX });
             self.open += 1;
         }
         Ok(())

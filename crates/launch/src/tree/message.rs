@@ -14,8 +14,9 @@ use crate::program::{Environment, Recipe};
 /// The first thing that an agent is sent.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Briefing {
-    /// For the ranks' tickets.
+    /// These two are for the ranks' tickets.
     pub job: u128,
+    pub parent: Option<u64>,
     pub recipes: Vec<Recipe>,
     pub environment: Environment,
     pub directory: Option<OsString>,
@@ -31,10 +32,23 @@ pub(crate) enum Order {
     Start {
         host: HostId,
         size: usize,
+        universe: usize,
         seats: Vec<Seat>,
     },
     /// The answer to an exchange, for every rank.
     Answer(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// The reply to a rank's errand.
+    Reply {
+        host: HostId,
+        rank: usize,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
+    /// For mpiexec's host: start the launcher of a spawned job, and report on it as on a rank.
+    Spawn {
+        number: usize,
+        commission: Vec<u8>,
+    },
     /// For rank 0. No bytes mean the end.
     Input {
         host: HostId,
@@ -61,6 +75,8 @@ impl Order {
             Self::Start { host, .. } | Self::Input { host, .. } | Self::Credit { host, .. } => {
                 Some(host)
             }
+            Self::Reply { host, .. } => Some(host),
+            Self::Spawn { .. } => Some(HostId::HERE),
             _ => None,
         }
     }
@@ -98,6 +114,11 @@ pub(crate) enum Report {
     Ready(Box<Survey>),
     /// A rank's part of an exchange.
     Part {
+        rank: usize,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
+    Errand {
         rank: usize,
         #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,

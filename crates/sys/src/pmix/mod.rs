@@ -1,6 +1,7 @@
 //! A client of the PMIx server that started this process, through `libpmix.so.2`.
 
 mod abi;
+mod names;
 
 use std::ffi::{CStr, CString, c_int};
 use std::os::unix::ffi::OsStrExt;

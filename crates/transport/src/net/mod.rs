@@ -18,7 +18,7 @@ use crate::tcp::Tcp;
 use crate::verbs::Verbs;
 pub use carrier::{Carrier, Counter, Event};
 pub use choice::{Candidates, Choice, Refusal};
-pub use dialer::{Dialer, Listener};
+pub use dialer::{Call, Dialer, Line, Listener, Port};
 pub use head::{Head, Ledger, Purpose};
 pub use roster::{Fault, Host, Roster, Secret};
 

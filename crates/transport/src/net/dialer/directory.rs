@@ -51,7 +51,7 @@ impl Directory {
 
 /// Puts neighbours before what needs a router, and otherwise keeps the other host's own order. An
 /// address that this host has too, such as a container bridge's, would lead back here.
-fn order(mut theirs: Vec<IpAddr>, own: &[Address]) -> Vec<IpAddr> {
+pub(super) fn order(mut theirs: Vec<IpAddr>, own: &[Address]) -> Vec<IpAddr> {
     theirs.retain(|&ip| own.iter().all(|address| address.ip != ip));
     theirs.sort_by_key(|&ip| !own.iter().any(|address| is_neighbour(address, ip)));
     theirs

@@ -7,6 +7,7 @@
 //! Only a host's first rank lists addresses. They come from its interfaces, never from its name.
 
 use std::cmp::Reverse;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 use std::rc::Rc;
 use std::time::Duration;
@@ -38,16 +39,10 @@ pub struct Listener {
 
 impl Listener {
     pub fn open(settings: &Settings, roster: &Rc<Roster>) -> Result<Listener, Error> {
-        let own = interfaces::addresses()
-            .map_err(|error| Error::new(format!("cannot list the network interfaces: {error}")))?;
-        let offered = offer(&own, settings, roster)?;
-        let listen = |ip: IpAddr| sys::socket::listen(ip, PLACES_PER_PEER * roster.size());
-        let sockets = match roster.hosts() {
-            // Nothing outside the host need find this job.
-            [_] => listen(offered[0].ip),
-            _ => listen(Ipv6Addr::UNSPECIFIED.into())
-                .or_else(|_| listen(Ipv4Addr::UNSPECIFIED.into())),
-        };
+        let (own, is_one_host) = (own_addresses()?, roster.hosts().len() == 1);
+        let offered = offer(&own, settings, is_one_host)?;
+        // Nothing outside the host need find a job that is within it.
+        let sockets = listen(is_one_host.then_some(offered[0].ip), PLACES_PER_PEER * roster.size());
         let (port, sockets) = sockets
             .and_then(|sockets| Ok((sockets[0].local_addr()?.port(), sockets)))
             .map_err(|error| Error::new(format!("cannot listen for TCP connections: {error}")))?;
@@ -71,6 +66,22 @@ impl Listener {
     pub fn objection(address: &Address, settings: &Settings) -> Option<&'static str> {
         let is_excluded = !settings.tcp_interfaces.allows(&address.interface, address.ip);
         flaw(address, false).or(is_excluded.then_some("VERBATIM_TCP_INTERFACES excludes it"))
+    }
+}
+
+pub(super) fn own_addresses() -> Result<Vec<Address>, Error> {
+    interfaces::addresses()
+        .map_err(|error| Error::new(format!("cannot list the network interfaces: {error}")))
+}
+
+/// At `only`, or else at every address.
+pub(super) fn listen(only: Option<IpAddr>, callers: usize) -> io::Result<Vec<TcpListener>> {
+    let listen = |ip: IpAddr| sys::socket::listen(ip, callers);
+    match only {
+        Some(ip) => listen(ip),
+        None => {
+            listen(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| listen(Ipv4Addr::UNSPECIFIED.into()))
+        }
     }
 }
 
@@ -98,8 +109,12 @@ fn flaw(address: &Address, is_one_host: bool) -> Option<&'static str> {
 }
 
 /// At least one address.
-fn offer(own: &[Address], settings: &Settings, roster: &Roster) -> Result<Vec<Address>, Error> {
-    let (wanted, is_one_host) = (&settings.tcp_interfaces, roster.hosts().len() == 1);
+pub(super) fn offer(
+    own: &[Address],
+    settings: &Settings,
+    is_one_host: bool,
+) -> Result<Vec<Address>, Error> {
+    let wanted = &settings.tcp_interfaces;
     let could_serve = |address: &&Address| flaw(address, is_one_host).is_none();
     let usable: Vec<Address> = own.iter().filter(could_serve).cloned().collect();
     if usable.is_empty() {

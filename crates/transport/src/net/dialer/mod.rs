@@ -9,6 +9,7 @@ mod handshake;
 mod listener;
 mod lobby;
 mod pending;
+mod port;
 mod proof;
 
 use std::cell::RefCell;
@@ -20,16 +21,19 @@ use std::time::Duration;
 use boot::Error;
 use proto::Peer;
 use sys::process::Poller;
+use sys::socket::Reservation;
 
 use super::Counter;
 use directory::Directory;
 pub use listener::Listener;
 use lobby::Lobby;
 use pending::Pending;
+pub use port::{Call, Line, Port};
 
 pub struct Dialer {
     poller: Rc<Poller>,
     pending: RefCell<Pending>,
+    _descriptors: Reservation,
 }
 
 impl Dialer {
@@ -40,11 +44,15 @@ impl Dialer {
             Directory::new(roster, own, cards).map_err(|peer| roster.unreadable_card(peer))?;
         let lobby = Lobby::new(&listener)
             .map_err(|error| Error::new(format!("cannot watch for connections: {error}")))?;
-        sys::socket::reserve_descriptors(
+        let _descriptors = sys::socket::reserve_descriptors(
             roster.size() + lobby.max_strangers + listener.sockets.len(),
         );
         let poller = lobby.poller.clone();
-        Ok(Dialer { poller, pending: RefCell::new(Pending::new(listener, directory, lobby)) })
+        Ok(Dialer {
+            poller,
+            pending: RefCell::new(Pending::new(listener, directory, lobby)),
+            _descriptors,
+        })
     }
 
     /// Starts to connect, unless that is under way or done.
