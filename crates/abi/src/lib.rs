@@ -33,6 +33,7 @@ pub mod buffers;
 pub mod collective;
 pub mod comm;
 pub mod datatype;
+pub mod dynamic;
 pub mod entry;
 pub mod errors;
 pub mod generalized_request;

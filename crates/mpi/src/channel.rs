@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Mpi;
 use crate::call::Collectives;
+use crate::dynamic::Ties;
 
 /// Kinds of traffic that never match each other. An id has one context for each.
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ pub struct ContextIds {
 
 /// An id that this rank receives on.
 pub struct ContextId {
-    ids: &'static ContextIds,
+    mpi: &'static Mpi,
     context: Context,
 }
 
@@ -47,7 +48,7 @@ impl ContextId {
         loop {
             let id = ids.next.replace(ids.next.get().wrapping_add(CONTEXTS_PER_ID));
             if ids.live.borrow_mut().insert(id) {
-                return ContextId { ids, context: Context(id) };
+                return ContextId { mpi, context: Context(id) };
             }
         }
     }
@@ -59,7 +60,7 @@ impl ContextId {
 
 impl Drop for ContextId {
     fn drop(&mut self) {
-        self.ids.live.borrow_mut().remove(&self.context.0);
+        self.mpi.contexts.live.borrow_mut().remove(&self.context.0);
     }
 }
 
@@ -73,6 +74,7 @@ pub struct Channel {
     peers: Rc<[Peer]>,
     id: ContextId,
     theirs: Theirs,
+    ties: Option<Ties>,
     pub(crate) collectives: Collectives,
 }
 
@@ -83,7 +85,14 @@ impl Channel {
             [first, rest @ ..] if rest.iter().all(|other| other == first) => Theirs::Same(*first),
             _ => Theirs::ByRank(theirs.into()),
         };
-        Channel { rank: rank as u32, peers, id, theirs, collectives: Collectives::default() }
+        let ties = Ties::new(id.mpi, &peers);
+        Channel { rank: rank as u32, peers, id, theirs, ties, collectives: Collectives::default() }
+    }
+
+    /// Whether it reaches a process of another job.
+    #[inline(always)]
+    pub fn spans_jobs(&self) -> bool {
+        self.ties.is_some()
     }
 
     #[inline(always)]

@@ -62,6 +62,7 @@ pub fn init_thread(mpi: &'static Mpi, required: ThreadLevel) -> Result<ThreadLev
     }
     membership::open(mpi, Model::World, required)?;
     comm::predefine(mpi)?;
+    crate::dynamic::meet_parent(mpi)?;
     MAIN_THREAD.get_or_init(|| (thread::current().id(), required));
     PHASE.store(RUNNING, Release);
     Ok(required)

@@ -62,6 +62,16 @@ impl Error {
         Error::new(class, format!("{name} is {value}, and must not be negative"))
     }
 
+    #[cold]
+    pub(crate) fn from_boot(class: Class, cause: &boot::Error) -> Error {
+        cause.help().into_iter().fold(Error::new(class, cause.to_string()), Error::help)
+    }
+
+    pub(crate) fn of_class(mut self, class: Class) -> Error {
+        self.0.code = ErrorCode::Class(class);
+        self
+    }
+
     pub fn detail(mut self, detail: impl Into<String>) -> Error {
         self.0.detail = Some(detail.into());
         self

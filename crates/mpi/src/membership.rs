@@ -113,6 +113,7 @@ pub(crate) fn close(mpi: &'static Mpi, model: Model) {
     if OPEN.fetch_sub(1, Release) > 1 {
         return;
     }
+    crate::dynamic::finish(mpi);
     // A program of the world model alone may well end without running exit handlers.
     JOB.get().inspect(|job| if has_had_sessions { job.pause() } else { job.finish() });
     let is_due = EXITING_PROCESS.swap(std::process::id(), Relaxed) != 0;

@@ -37,6 +37,7 @@ pub struct Mpi {
     pub(crate) bsend: bsend::Buffering,
     pub(crate) contexts: channel::ContextIds,
     pub(crate) datareps: io::Registry,
+    pub(crate) dynamic: crate::dynamic::State,
     pub(crate) errors: errors::Registry,
     pub(crate) membership: membership::Membership,
     pub(crate) reserved: OnceCell<comm::Reserved>,

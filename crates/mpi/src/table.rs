@@ -136,6 +136,11 @@ impl<T, const KIND: usize> Table<T, KIND> {
         Ok(())
     }
 
+    /// Runs `visit` on every object. It must not change this table.
+    pub fn each(&self, visit: impl FnMut(&T)) {
+        self.slots.borrow().iter().filter_map(|slot| slot.object.as_ref()).for_each(visit);
+    }
+
     /// Runs `visit` on the object. It must not use this table.
     #[inline(always)]
     pub fn with<R>(

@@ -35,7 +35,7 @@ static void communicators(void) {
 
 static void a_leader_that_fails_releases_its_group(void) {
     CHECK_CLASS(MPI_Intercomm_create(MPI_COMM_WORLD, 0, MPI_COMM_WORLD, size - 1, 0, &comm),
-                rank == 0 ? MPI_ERR_RANK : MPI_ERR_OTHER);
+                MPI_ERR_RANK);
 }
 
 static void a_duplicate_in_progress_is_refused_but_takes_a_name(void) {

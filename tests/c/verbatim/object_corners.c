@@ -81,7 +81,8 @@ static void keys_that_do_not_fit_the_call(void) {
 static void every_communicator_has_the_predefined_keys(void) {
     CHECK_EQ(*(int *)get(MPI_COMM_SELF, MPI_HOST), MPI_PROC_NULL);
     CHECK_EQ(*(int *)get(MPI_COMM_SELF, MPI_IO), MPI_ANY_SOURCE);
-    CHECK_EQ(*(int *)get(MPI_COMM_SELF, MPI_UNIVERSE_SIZE), size);
+    const int *universe = get(MPI_COMM_SELF, MPI_UNIVERSE_SIZE);
+    CHECK(!universe || *universe > size);
     CHECK_EQ(*(int *)get(MPI_COMM_SELF, MPI_LASTUSEDCODE), MPI_ERR_LASTCODE);
 }
 

@@ -88,8 +88,8 @@ static void bad_groups_strand_nobody(void) {
     CHECK(create(MPI_GROUP_EMPTY, "", &made) == MPI_SUCCESS && made == MPI_COMM_NULL);
     CHECK(join(world, 0, MPI_GROUP_EMPTY, 0, &made) == MPI_SUCCESS && made == MPI_COMM_NULL);
     CHECK_CLASS(join(world, size, world, 0, &made), MPI_ERR_RANK);
-    CHECK_CLASS(join(world, 0, world, size, &made), rank == 0 ? MPI_ERR_RANK : MPI_ERR_OTHER);
-    CHECK_CLASS(join(world, 0, world, 0, &made), rank == 0 ? MPI_ERR_GROUP : MPI_ERR_OTHER);
+    CHECK_CLASS(join(world, 0, world, size, &made), MPI_ERR_RANK);
+    CHECK_CLASS(join(world, 0, world, 0, &made), MPI_ERR_GROUP);
     if (size == 1)
         return;
 

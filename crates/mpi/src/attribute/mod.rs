@@ -45,7 +45,7 @@ fn predefined(mpi: &Mpi, key: PredefinedKey) -> Option<Value> {
         PredefinedKey::Io => Integer::AnySource,
         PredefinedKey::WtimeIsGlobal => false.into(),
         PredefinedKey::Appnum => mpi.job.get()?.appnum().into(),
-        PredefinedKey::UniverseSize => mpi.job.get()?.size().into(),
+        PredefinedKey::UniverseSize => mpi.job.get()?.universe()?.into(),
         PredefinedKey::Lastusedcode => match mpi.errors.added.highest() {
             Some(code) => code.into(),
             None => return Some(Value::LastPredefinedCode),
@@ -73,9 +73,10 @@ pub fn comm_set_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument, value: *mut u8) -
 
 pub fn comm_get_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument) -> Result<Found> {
     if let Key::Predefined(key) = key.key
-        && let Some(value) = predefined(mpi, key)
+        && let value = predefined(mpi, key)
+        && (value.is_some() || key == PredefinedKey::UniverseSize)
     {
-        return found(Some(value));
+        return found(value);
     }
     let keyval = key.find(mpi, Holder::Comm)?;
     found(comm.attributes.get(&keyval).map(Value::Address))

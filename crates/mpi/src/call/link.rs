@@ -28,7 +28,7 @@ impl CallLink<'_> {
         Rank(self.subset.map_or(rank, |(_, ranks)| ranks[rank]) as u32)
     }
 
-    pub(super) fn peer(&self, rank: usize) -> Peer {
+    pub(crate) fn peer(&self, rank: usize) -> Peer {
         self.channel.peers()[self.channel_rank(rank).0 as usize]
     }
 }
@@ -51,7 +51,8 @@ impl coll::Link for CallLink<'_> {
 
     #[inline(always)]
     fn crowded(&self) -> bool {
-        self.call.mpi.engine().is_crowded()
+        // Jobs may differ in this.
+        self.call.mpi.engine().is_crowded() && !self.channel.spans_jobs()
     }
 
     #[inline(never)]

@@ -6,6 +6,7 @@ use engine::{Peer, Tag};
 
 use super::Comm;
 use super::hints::Hints;
+use super::inter::Leaders;
 use super::meeting::Meeting;
 use crate::channel::{Channel, ContextId};
 use crate::constants::{COMM_NULL, Class, Object};
@@ -48,7 +49,7 @@ pub fn comm_create_from_group(
     comm.publish(mpi)
 }
 
-/// `MPI_Intercomm_create` does the work, over communicators that are made for the purpose. Only
+/// As `MPI_Intercomm_create`, over communicators that are made for the purpose. Only
 /// the local leader looks at the remote group.
 pub fn intercomm_create_from_groups(
     mpi: &'static Mpi,
@@ -74,17 +75,8 @@ pub fn intercomm_create_from_groups(
         return Ok(COMM_NULL);
     }
 
-    let bridge = match leads {
-        true => {
-            remote_group.and_then(|remote| bridge(mpi, local_group, &remote, remote_leader, tag))
-        }
-        false => Ok(COMM_NULL),
-    };
-    // A leader that has no bridge still frees its group from waiting.
-    let mut crossing = bridge.clone().unwrap_or(COMM_NULL);
-    let made = super::intercomm_create(mpi, &local, local_leader, crossing, 0, Tag(0));
-    let _ = mpi.comms.remove("bridge", &mut crossing);
-    let mut handle = bridge.and(made)?;
+    let line = leads.then(|| bridge(mpi, local_group, &*remote_group?, remote_leader, tag));
+    let mut handle = super::introduce(mpi, &local, (local_leader as usize, line), Class::Other)?;
     if let Err(error) = errhandler.require_for(Object::Comm) {
         return super::comm_free(mpi, &mut handle).and(Err(error));
     }
@@ -123,14 +115,14 @@ fn share(mpi: &'static Mpi, comm: &Rc<Comm>, leader: i32, answer: bool) -> Resul
     Ok(answer != [0])
 }
 
-/// An intercommunicator between this leader and the other.
+/// A line between this leader and the other.
 fn bridge(
     mpi: &'static Mpi,
     local: &Group,
     remote: &Group,
     remote_leader: i32,
     tag: &[u8],
-) -> Result<Handle> {
+) -> Result<Leaders> {
     let other = member(remote, "remote_leader", remote_leader)?;
     if let Some(rank) = remote.peers().iter().find_map(|&peer| local.rank_of(peer)) {
         let summary = format!("rank {rank} of local_group is in remote_group too");
@@ -141,7 +133,8 @@ fn bridge(
     let (id, leaders) = (ContextId::new(mpi), [mpi.engine().me(), other]);
     let theirs = Meeting::new(mpi, &leaders, 0, (Step::Leaders, tag)).swap(id.context());
     let channel = Channel::new(0, Rc::new([other]), id, &[theirs]);
-    mpi.comms.insert(Rc::new(Comm::new(channel, Some(Comm::alone(mpi).channel))))
+    let peer_comm = Rc::new(Comm::new(channel, Some(Comm::alone(mpi).channel)));
+    Ok(Leaders { mpi, peer_comm, other: 0, tag: Tag(0) })
 }
 
 fn require_reach(mpi: &Mpi, name: &str, peers: &[Peer]) -> Result<()> {

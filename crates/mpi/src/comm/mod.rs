@@ -8,6 +8,7 @@ mod from_groups;
 mod hints;
 mod inter;
 mod meeting;
+mod parley;
 mod predefined;
 mod roll;
 mod split;
@@ -17,6 +18,7 @@ pub use duplicate::{comm_dup, comm_dup_with_info, comm_idup, comm_idup_with_info
 pub use from_groups::{comm_create_from_group, intercomm_create_from_groups, string_tag};
 pub use hints::{comm_get_info, comm_set_info};
 pub use inter::{intercomm_create, intercomm_merge};
+pub(crate) use parley::{Line, announce, gather, introduce, own};
 use predefined::reserved;
 pub(crate) use predefined::{Reserved, everyone, predefine, reserve_contexts};
 pub(crate) use split::partition;

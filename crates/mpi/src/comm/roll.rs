@@ -12,7 +12,7 @@ use engine::{Context, Peer};
 
 use super::Comm;
 use crate::Mpi;
-use crate::call::Call;
+use crate::call::{Call, CallLink};
 use crate::channel::{Channel, ContextId};
 
 /// What one rank announces.
@@ -27,20 +27,34 @@ pub(super) struct Entry {
     local_context: Context,
 }
 
-/// An entry as it travels.
-pub(super) type Words = [u32; 5];
+/// An entry as it travels. A peer's number means nothing to another job, so it stays behind.
+type Words = [u32; 4];
 
 const NO_COLOR: u32 = u32::MAX;
 
 impl Entry {
-    pub fn encode(self) -> Words {
-        let color = self.color.unwrap_or(NO_COLOR);
-        [self.peer.0, color, self.key.cast_unsigned(), self.context.0, self.local_context.0]
+    pub const BYTES: usize = size_of::<Words>();
+
+    pub fn to_bytes(self) -> Vec<u8> {
+        self.encode().map(u32::to_le_bytes).concat()
     }
 
-    pub fn decode([peer, color, key, context, local_context]: Words) -> Entry {
+    /// There are [`Entry::BYTES`] of them.
+    pub fn from_bytes(peer: Peer, bytes: &[u8]) -> Entry {
+        Entry::decode(
+            peer,
+            std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])),
+        )
+    }
+
+    fn encode(self) -> Words {
+        let color = self.color.unwrap_or(NO_COLOR);
+        [color, self.key.cast_unsigned(), self.context.0, self.local_context.0]
+    }
+
+    fn decode(peer: Peer, [color, key, context, local_context]: Words) -> Entry {
         Entry {
-            peer: Peer(peer),
+            peer,
             color: (color != NO_COLOR).then_some(color),
             key: key.cast_signed(),
             context: Context(context),
@@ -49,8 +63,13 @@ impl Entry {
     }
 }
 
-pub(super) fn view(words: &mut [Words]) -> Buffer<'_> {
+fn view(words: &mut [Words]) -> Buffer<'_> {
     Buffer::from_slice(words.as_flattened_mut())
+}
+
+/// `all` has the words of each rank of `link`.
+fn entries(link: &CallLink<'_>, all: Vec<Words>) -> Vec<Entry> {
+    all.into_iter().enumerate().map(|(rank, words)| Entry::decode(link.peer(rank), words)).collect()
 }
 
 /// The entries of a group in rank order, and for an intercommunicator those of the other group.
@@ -61,10 +80,10 @@ pub(super) struct Roll {
 
 impl Roll {
     /// Calls the roll of the ranks that `link` joins.
-    pub async fn within(link: &impl Link, mine: Entry) -> Roll {
+    pub async fn within(link: &CallLink<'_>, mine: Entry) -> Roll {
         let mut all = vec![Words::default(); link.size()];
         message::allgather(link, view(&mut [mine.encode()]), view(&mut all)).await;
-        Roll { local: all.into_iter().map(Entry::decode).collect(), remote: None }
+        Roll { local: entries(link, all), remote: None }
     }
 
     /// Calls the roll of a whole communicator.
@@ -74,7 +93,7 @@ impl Roll {
         let local = Roll::within(&local_link, mine).await.local;
         let (mut mine, mut theirs) = ([mine.encode()], vec![Words::default(); link.size()]);
         message::inter::allgather(&local_link, &link, view(&mut mine), view(&mut theirs)).await;
-        Roll { local, remote: Some(theirs.into_iter().map(Entry::decode).collect()) }
+        Roll { local, remote: Some(entries(&link, theirs)) }
     }
 }
 
