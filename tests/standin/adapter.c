@@ -71,10 +71,12 @@ void wire_close(struct wire *wire) {
 }
 
 static ssize_t serve_reply(struct wire *wire) {
+    static char payload[PACKET_BYTES];
     struct reply reply;
-    ssize_t length = recv(wire->fd, &reply, sizeof reply, 0);
+    struct iovec parts[] = {{&reply, sizeof reply}, {payload, sizeof payload}};
+    ssize_t length = readv(wire->fd, parts, COUNT(parts));
     if (length > 0)
-        take_reply(wire->qp, &reply);
+        take_reply(wire->qp, &reply, payload);
     return length;
 }
 
@@ -85,7 +87,10 @@ static ssize_t serve_packet(struct wire *wire) {
     ssize_t length = readv(wire->fd, parts, COUNT(parts));
     if (length > 0) {
         struct reply reply = respond(wire, &packet, payload);
-        MUST(send(wire->fd, &reply, sizeof reply, MSG_NOSIGNAL) > 0 || errno == EPIPE ||
+        bool has_data = packet.opcode == IBV_WR_RDMA_READ && reply.verdict == ACCEPTED;
+        struct iovec answer[] = {{&reply, sizeof reply}, {payload, has_data ? reply.length : 0}};
+        struct msghdr message = {.msg_iov = answer, .msg_iovlen = COUNT(answer)};
+        MUST(sendmsg(wire->fd, &message, MSG_NOSIGNAL) > 0 || errno == EPIPE ||
              errno == ECONNRESET);
     }
     return length;

@@ -45,18 +45,21 @@ static void find_no_receive(struct qp *qp) {
     go_back(requester);
 }
 
-void take_reply(struct qp *qp, const struct reply *reply) {
+void take_reply(struct qp *qp, const struct reply *reply, char *payload) {
     struct requester *requester = qp->requester;
     requester->packets_in_flight--;
     requester->bytes_in_flight -= reply->length;
     if (qp->attr.qp_state != IBV_QPS_RTS)
         return;
+    const struct send *oldest = send_at(requester, requester->accepted.send);
     switch (reply->verdict) {
     case ACCEPTED:
+        if (oldest->wr.opcode == IBV_WR_RDMA_READ)
+            scatter_copy(&oldest->memory, qp->ibv.pd, TO_MEMORY, requester->accepted.offset,
+                         payload, reply->length);
         requester->unanswered_since = requester->rnr_retries = 0;
         requester->accepted.offset += reply->length;
-        if (requester->accepted.offset ==
-            send_at(requester, requester->accepted.send)->memory.length)
+        if (requester->accepted.offset == oldest->memory.length)
             finish_send(qp, IBV_WC_SUCCESS);
         break;
     case ADMITTED:
@@ -111,6 +114,7 @@ static struct packet next_packet(struct qp *qp, const struct send *send) {
     packet.remote_addr = send->wr.wr.rdma.remote_addr;
     packet.rkey = send->wr.wr.rdma.rkey;
     packet.srq_num = send->wr.qp_type.xrc.remote_srqn;
+    packet.reads = qp->attr.max_rd_atomic;
     packet.admission = requester->admission;
     return packet;
 }
@@ -144,9 +148,10 @@ static bool send_packet(struct qp *qp) {
             go_unanswered(qp, 0);
         return false;
     }
-    if (!packet.knock)
+    bool has_data = !packet.knock && packet.opcode != IBV_WR_RDMA_READ;
+    if (has_data)
         read_send(qp, send, packet.offset, payload, packet.length);
-    struct iovec parts[] = {{&packet, sizeof packet}, {payload, packet.length}};
+    struct iovec parts[] = {{&packet, sizeof packet}, {payload, has_data ? packet.length : 0}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT(parts)};
     ssize_t sent = sendmsg(wire->fd, &message, MSG_NOSIGNAL);
     /* The next reply brings another try. If the peer has gone, reading the wire will say so. */

@@ -13,6 +13,7 @@ struct target {
     struct srq *srq;
     struct receives *receives;
     unsigned access;
+    uint8_t reads;
 };
 
 static enum verdict reach(const struct qp *qp, const struct path *path) {
@@ -47,6 +48,19 @@ static void land_write(const struct target *target, const struct packet *packet,
     }
 }
 
+static void answer_read(const struct target *target, const struct packet *packet, char *payload) {
+    REQUIRE(target->access & IBV_ACCESS_REMOTE_READ,
+            "an RDMA read reached QP %#x, which lacks IBV_ACCESS_REMOTE_READ",
+            packet->path.dest_qp_num);
+    REQUIRE(packet->reads <= target->reads, "max_rd_atomic is %u, and max_dest_rd_atomic only %u",
+            packet->reads, target->reads);
+    if (!packet->total)
+        return;
+    struct region *region = region_for(RKEY, packet->rkey, target->pd, packet->remote_addr,
+                                       packet->total, IBV_ACCESS_REMOTE_READ);
+    region_copy(region, FROM_MEMORY, packet->remote_addr + packet->offset, payload, packet->length);
+}
+
 static void land_send(const struct target *target, const struct receive *receive,
                       const struct packet *packet, char *payload) {
     REQUIRE(packet->total <= receive->memory.length, "a send of %u bytes met a receive of %lu",
@@ -71,6 +85,10 @@ static void complete_receive(const struct target *target, const struct receive *
 
 static enum verdict deliver(struct wire *wire, const struct target *target,
                             const struct packet *packet, char *payload) {
+    if (packet->opcode == IBV_WR_RDMA_READ) {
+        answer_read(target, packet, payload);
+        return ACCEPTED;
+    }
     bool takes_receive = packet->opcode != IBV_WR_RDMA_WRITE;
     if (takes_receive && !packet->offset &&
         !(target->srq ? srq_take(target->srq, &wire->filling)
@@ -85,14 +103,15 @@ static enum verdict deliver(struct wire *wire, const struct target *target,
     return ACCEPTED;
 }
 
-/* Over XRC the SRQ supplies the protection domain, for RDMA writes too. */
+/* Over XRC the SRQ supplies the protection domain, for RDMA reads and writes too. */
 static enum verdict deliver_to_srq(struct wire *wire, const struct packet *packet, char *payload) {
     struct srq *srq = find_srq(packet->srq_num);
     if (!srq)
         return UNREACHABLE;
     REQUIRE(srq->xrcd && srq->xrcd->identity == packet->admission.domain,
             "SRQ %#x is not in the XRC domain of QP %#x", srq->number, packet->path.dest_qp_num);
-    struct target target = {srq->ibv.pd, srq->cq, srq, &srq->receives, packet->admission.access};
+    struct target target = {
+        srq->ibv.pd, srq->cq, srq, &srq->receives, packet->admission.access, packet->admission.reads};
     return deliver(wire, &target, packet, payload);
 }
 
@@ -102,7 +121,8 @@ static enum verdict deliver_to_qp(struct wire *wire, struct qp *qp, const struct
     struct srq *srq = (struct srq *)qp->ibv.srq;
     bool is_send = packet->opcode == IBV_WR_SEND || packet->opcode == IBV_WR_SEND_WITH_IMM;
     struct target target = {srq && is_send ? srq->ibv.pd : qp->ibv.pd, (struct cq *)qp->ibv.recv_cq,
-                            srq, srq ? &srq->receives : &qp->receives, qp->attr.qp_access_flags};
+                            srq, srq ? &srq->receives : &qp->receives, qp->attr.qp_access_flags,
+                            qp->attr.max_dest_rd_atomic};
     return deliver(wire, &target, packet, payload);
 }
 
@@ -116,7 +136,10 @@ struct reply respond(struct wire *wire, const struct packet *packet, char *paylo
         struct qp *qp = find_qp(packet->path.dest_qp_num);
         reply.verdict = reach(qp, &packet->path);
         if (reply.verdict == ACCEPTED && packet->knock)
-            reply = (struct reply){ADMITTED, 0, {qp->xrcd->identity, qp->attr.qp_access_flags}};
+            reply = (struct reply){
+                ADMITTED,
+                0,
+                {qp->xrcd->identity, qp->attr.qp_access_flags, qp->attr.max_dest_rd_atomic}};
         else if (reply.verdict == ACCEPTED)
             reply.verdict = deliver_to_qp(wire, qp, packet, payload);
     }

@@ -45,7 +45,11 @@ static void take_data(struct qp *qp, struct send *send) {
     const struct scatter *memory = &send->memory;
     REQUIRE(memory->length <= MAX_MESSAGE,
             "ibv_post_send: %lu bytes are over the port's max_msg_sz", memory->length);
-    if (send->wr.send_flags & IBV_SEND_INLINE) {
+    if (send->wr.opcode == IBV_WR_RDMA_READ) {
+        REQUIRE(qp->attr.max_rd_atomic && !(send->wr.send_flags & IBV_SEND_INLINE),
+                "ibv_post_send: an RDMA read is inline, or max_rd_atomic is 0");
+        scatter_check(memory, qp->ibv.pd, IBV_ACCESS_LOCAL_WRITE);
+    } else if (send->wr.send_flags & IBV_SEND_INLINE) {
         REQUIRE(memory->length <= qp->attr.cap.max_inline_data,
                 "ibv_post_send: %lu bytes inline, and the QP allows %u", memory->length,
                 qp->attr.cap.max_inline_data);
@@ -72,8 +76,8 @@ void read_send(struct qp *qp, struct send *send, uint32_t offset, char *bytes, u
 
 static void add(struct qp *qp, const struct ibv_send_wr *wr) {
     struct requester *requester = qp->requester;
-    REQUIRE(wr->opcode <= IBV_WR_SEND_WITH_IMM, "only sends and RDMA writes are provided, not %d",
-            wr->opcode);
+    REQUIRE(wr->opcode <= IBV_WR_RDMA_READ,
+            "only sends, RDMA writes and RDMA reads are provided, not %d", wr->opcode);
     REQUIRE(requester->slots.taken++ < requester->slots.size,
             "a send queue of %u entries has overflowed; a slot is free only when its completion, "
             "or a later one, has been polled",
@@ -111,13 +115,14 @@ void finish_send(struct qp *qp, enum ibv_wc_status status) {
     requester->accepted = (struct cursor){requester->accepted.send + 1, 0};
     struct ibv_wc wc = failed_wc(send->wr.wr_id, qp->ibv.qp_num, status);
     if (status == IBV_WC_SUCCESS) {
+        bool is_read = send->wr.opcode == IBV_WR_RDMA_READ;
         *(is_write(send) ? &requester->written_bytes : &requester->sent_bytes) +=
-            send->memory.length;
+            is_read ? 0 : send->memory.length;
         if (!qp->signal_all && !(send->wr.send_flags & IBV_SEND_SIGNALED)) {
             requester->unsignalled++;
             return;
         }
-        wc.opcode = is_write(send) ? IBV_WC_RDMA_WRITE : IBV_WC_SEND;
+        wc.opcode = is_write(send) ? IBV_WC_RDMA_WRITE : is_read ? IBV_WC_RDMA_READ : IBV_WC_SEND;
         wc.vendor_err = wc.wc_flags = 0;
     }
     struct completion completion = {wc, &requester->slots, requester->unsignalled + 1};

@@ -1,6 +1,7 @@
 /* What passes between the processes' adapters, and the state at each end.
  *
- * A requester has a socket to each process that it sends to, and every packet gets one reply.
+ * A requester has a socket to each process that it sends to, and every packet gets one reply,
+ * which for a read carries the data.
  * After a refusal the responder discards packets until a new burst starts, and the requester goes
  * back to the first one that was not accepted. An XRC requester first knocks at the receive QP's
  * process, which checks the path and names its domain; the data goes to the SRQ's process. */
@@ -24,6 +25,7 @@ struct path {
 struct admission {
     uint64_t domain;
     unsigned access;
+    uint8_t reads;
 };
 
 struct packet {
@@ -31,6 +33,7 @@ struct packet {
     bool knock, starts_burst, solicited;
     enum ibv_wr_opcode opcode;
     uint32_t offset, length, total, rkey, srq_num;
+    uint8_t reads; /* The requester's max_rd_atomic. */
     __be32 immediate;
     uint64_t remote_addr;
     struct admission admission;
@@ -112,7 +115,7 @@ void finish_send(struct qp *qp, enum ibv_wc_status status);
 
 /* requester.c */
 void transmit(struct qp *qp);
-void take_reply(struct qp *qp, const struct reply *reply);
+void take_reply(struct qp *qp, const struct reply *reply, char *payload);
 void lose_wire(struct wire *wire);
 
 /* responder.c */

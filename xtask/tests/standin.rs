@@ -64,6 +64,7 @@ const MISUSES: &[(&str, &str)] = &[
 /// A case of `behaviour.c`, and the variable that it needs.
 const BEHAVIOURS: &[(&str, Option<(&str, &str)>)] = &[
     ("write", None),
+    ("read", None),
     ("order", None),
     ("channel", None),
     ("fork", None),

@@ -33,6 +33,7 @@ pub use proto::{
 };
 pub use transport::net::{Call, Line, Port, Secret};
 pub use transport::shm::{Board, BoardId, Guards, Sharing, Ticket};
+pub use transport::verbs::Exposure;
 
 /// Re-entrant: no borrow of the endpoint outlives a method, and none is held while waiting.
 pub struct Engine {

@@ -1,10 +1,13 @@
 //! What one-sided calls need of the engine beside messages.
 
+use std::cell::Ref;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use proto::Peer;
+use transport::net::Network;
 use transport::shm::Sleep;
+use transport::verbs::Verbs;
 
 use crate::links::Route;
 use crate::{Engine, lock};
@@ -24,6 +27,16 @@ impl Engine {
         if let Route::Near(seat) = self.links.route(peer) {
             self.links.shm.wake_peer(seat);
         }
+    }
+
+    /// The job's network, if that reaches the peer and can read and write its memory.
+    pub fn rdma(&self, peer: Peer) -> Option<Ref<'_, Verbs>> {
+        let Route::Far(remote) = self.links.route(peer) else { return None };
+        Ref::filter_map(remote.network(), |network| match network {
+            Network::Verbs(verbs) => Some(verbs).filter(|verbs| verbs.has_direct_access()),
+            Network::Tcp(_) => None,
+        })
+        .ok()
     }
 
     /// Makes progress until `serve` breaks. It never spins, as the program is using the core.

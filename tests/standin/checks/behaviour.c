@@ -88,6 +88,12 @@ int main(int count, char **arguments) {
 
     CASE("write")
         write_needs_no_polling();
+    CASE("read") {
+        CHECK(b.mr = ibv_reg_mr(pd, b.memory, BYTES, IBV_ACCESS_REMOTE_READ));
+        memcpy(b.memory, a.memory, BYTES);
+        memset(a.memory, 0, BYTES);
+        CHECK(!transfer(IBV_WR_RDMA_READ, BYTES) && !memcmp(a.memory, b.memory, BYTES));
+    }
     CASE("order")
         sends_wait_for_receives_in_order();
     CASE("channel")

@@ -53,7 +53,9 @@ static inline void open_end(struct end *end) {
     struct ibv_port_attr port;
     CHECK(!ibv_query_port(context, 1, &port));
     end->attr = (struct ibv_qp_attr){.port_num = 1,
-                                     .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+                                     .qp_access_flags = WRITABLE | IBV_ACCESS_REMOTE_READ,
+                                     .max_rd_atomic = 1,
+                                     .max_dest_rd_atomic = 1,
                                      .ah_attr = {.dlid = port.lid, .port_num = 1},
                                      .path_mtu = IBV_MTU_1024,
                                      .rq_psn = PSN,

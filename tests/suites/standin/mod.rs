@@ -5,10 +5,17 @@ mod fallbacks;
 mod faults;
 mod programs;
 mod rig;
+mod windows;
 
 use libtest_mimic::Trial;
 
 pub fn tests() -> Vec<Trial> {
-    let suites = [programs::tests(), addresses::tests(), fallbacks::tests(), faults::tests()];
+    let suites = [
+        programs::tests(),
+        addresses::tests(),
+        fallbacks::tests(),
+        faults::tests(),
+        windows::tests(),
+    ];
     suites.into_iter().flatten().collect()
 }

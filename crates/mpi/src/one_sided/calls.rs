@@ -30,6 +30,7 @@ fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<
             );
         }
         Route::Attached { pid } => attached::perform(win, pid, target, access)?,
+        Route::Commands if win.try_rdma(mpi, target, access) => {}
         Route::Commands => win.send_access(mpi, target, access),
     }
     Ok(())
@@ -198,11 +199,11 @@ fn with_request(
 ) -> Result<Handle> {
     mpi.requests.reserve()?;
     start()?;
-    let Some(mark) = target.as_ref().and_then(|target| win.traffic.mark(target.rank)) else {
+    let Some(mark) = target.as_ref().and_then(|target| win.mark(mpi, target.rank)) else {
         return request::begin(mpi, || Activity::Send(None));
     };
     let win = win.clone();
-    let complete = poll_fn(move |_| match win.traffic.has_passed(mpi, mark) {
+    let complete = poll_fn(move |_| match win.has_passed(mpi, mark) {
         true => Poll::Ready((Status::BLANK, win.take_fault().map_err(|error| error.on(&win)))),
         false => Poll::Pending,
     });

@@ -8,11 +8,11 @@ use std::rc::Rc;
 
 use coll::message;
 use data::{Basic, Buffer, Kernel, Operation};
-use engine::{Context, Tag};
+use engine::{Context, Exposure, Tag};
 
 use super::hints::Hints;
 use super::segment::{self, Plan, Segment};
-use super::{Member, Route, Win, pointer};
+use super::{Member, Route, Win, pointer, rdma};
 use crate::comm::Comm;
 use crate::constants::{Class, Flavor};
 use crate::info::Info;
@@ -167,7 +167,8 @@ fn make(
     let segment = agree(mpi, &comm, mapped)?;
 
     let mut members = members(mpi, flavor, &comm, &cards, &near, (&plan, &segment));
-    let is_served = locate(mpi, &comm, &mut members)?;
+    let exposure = rdma::expose(mpi, peers, members[comm.channel.rank()].base, mine.size);
+    let is_served = locate(mpi, &comm, &mut members, exposure.as_ref())?;
     let registered = mpi.wins.insert_with(|handle| {
         Rc::new(Win {
             handle,
@@ -183,6 +184,7 @@ fn make(
             epochs: Default::default(),
             regions: Default::default(),
             traffic: Default::default(),
+            _exposure: exposure,
             segment,
         })
     });
@@ -210,15 +212,24 @@ fn exchange<const N: usize>(
 }
 
 /// Learns where the members that are not mapped have their parts, and says whether any rank sends commands.
-fn locate(mpi: &'static Mpi, comm: &Rc<Comm>, members: &mut [Member]) -> Result<bool> {
+fn locate(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    members: &mut [Member],
+    exposure: Option<&Exposure>,
+) -> Result<bool> {
     let sends_commands = members.iter().any(|member| member.route == Route::Commands);
-    let all = exchange(mpi, comm, [members[comm.channel.rank()].base, sends_commands.into()])?;
-    for (member, &[base, _]) in members.iter_mut().zip(&all) {
+    let key = exposure.map_or(usize::MAX, |exposure| exposure.key() as usize);
+    let all = exchange(mpi, comm, [members[comm.channel.rank()].base, key, sends_commands.into()])?;
+    for ((member, &[base, key, _]), &peer) in
+        members.iter_mut().zip(&all).zip(&**comm.channel.peers())
+    {
         if member.route != Route::Mapped {
             member.base = base;
+            member.key = key.try_into().ok().filter(|_| mpi.engine().rdma(peer).is_some());
         }
     }
-    Ok(all.iter().any(|&[_, sends_commands]| sends_commands != 0))
+    Ok(all.iter().any(|&[.., sends_commands]| sends_commands != 0))
 }
 
 fn plan(flavor: Flavor, near: &[usize], cards: &[Card]) -> io::Result<Plan> {
@@ -258,6 +269,7 @@ fn members(
             disp_unit: card.disp_unit,
             seat: seat.map(|seat| seat as u32),
             mailbox: (Context(card.mailbox[0]), Tag(card.mailbox[1])),
+            key: None,
             grant: Default::default(),
         }
     };

@@ -2,7 +2,7 @@
 //!
 //! Each member of a window is reached by one [`Route`], chosen when the window is made. A mapped or
 //! attached member takes no part, and an access to it is complete when the call returns. The others
-//! are sent commands, which their [`Server`] carries out.
+//! are sent commands, which their [`Server`] carries out, or over verbs are read and written directly.
 //!
 //! A member's locks lie in memory that its node shares. Every accumulate holds one of them, whoever
 //! carries it out, so accumulates are atomic together over all routes.
@@ -18,6 +18,7 @@ mod helper;
 mod hints;
 mod origin;
 mod passive;
+mod rdma;
 mod regions;
 mod segment;
 mod server;
@@ -29,7 +30,7 @@ use std::rc::Rc;
 pub use active::{win_complete, win_fence, win_post, win_start, win_test, win_wait};
 pub use calls::*;
 pub use create::{win_allocate, win_allocate_shared, win_create, win_create_dynamic, win_free};
-use engine::{Context, Guards, Peer, Tag};
+use engine::{Context, Exposure, Guards, Peer, Tag};
 pub use epoch::Assertions;
 pub use hints::{win_get_info, win_set_info};
 pub use passive::*;
@@ -60,6 +61,8 @@ pub struct Win {
     epochs: epoch::Epochs,
     regions: regions::Regions,
     traffic: origin::Traffic,
+    /// Ends before the memory that it names.
+    _exposure: Option<Exposure>,
     segment: segment::Segment,
 }
 
@@ -74,6 +77,8 @@ struct Member {
     seat: Option<u32>,
     /// Where its server listens, and what that calls the window.
     mailbox: (Context, Tag),
+    /// Its registration, if puts and gets can go to it by RDMA.
+    key: Option<u32>,
     grant: Cell<epoch::Grant>,
 }
 

@@ -34,6 +34,8 @@ struct Queue {
     ended: u64,
     /// It has been sent data that no answer will vouch for.
     is_unconfirmed: bool,
+    /// It has been written by RDMA, and not read since.
+    is_written: bool,
 }
 
 struct Transfer {
@@ -47,18 +49,12 @@ struct Transfer {
 pub(super) struct Mark {
     rank: usize,
     transfers: u64,
+    rdma_accesses: u64,
 }
 
 impl Traffic {
-    /// `None` if nothing is under way.
-    #[inline]
-    pub fn mark(&self, rank: usize) -> Option<Mark> {
-        let queues = self.queues.borrow();
-        let queue = queues.get(&rank).filter(|queue| !queue.under_way.is_empty())?;
-        Some(Mark { rank, transfers: queue.ended + queue.under_way.len() as u64 })
-    }
-
-    pub fn has_passed(&self, mpi: &Mpi, Mark { rank, transfers }: Mark) -> bool {
+    /// Whether the member's first `transfers` have ended.
+    fn have_ended(&self, mpi: &Mpi, rank: usize, transfers: u64) -> bool {
         self.with_queue(rank, |queue| {
             while let Some(&Transfer { id, is_answer, .. }) = queue.under_way.front()
                 && let Some(completion) = mpi.engine().reap(id)
@@ -73,9 +69,13 @@ impl Traffic {
         })
     }
 
-    /// The members that have ever been sent a command.
+    /// The members that have ever been sent a command, or been reached by RDMA.
     pub fn members(&self) -> Vec<usize> {
         self.queues.borrow().keys().copied().collect()
+    }
+
+    pub fn note_rdma(&self, rank: usize, is_write: bool) {
+        self.with_queue(rank, |queue| queue.is_written |= is_write);
     }
 
     fn with_queue<T>(&self, rank: usize, visit: impl FnOnce(&mut Queue) -> T) -> T {
@@ -92,13 +92,31 @@ impl Traffic {
     fn pace(&self, mpi: &Mpi, rank: usize) {
         let (ended, count) = self.with_queue(rank, |queue| (queue.ended, queue.under_way.len()));
         if count >= MOST_UNDER_WAY {
-            let mark = Mark { rank, transfers: ended + count as u64 / 2 };
-            mpi.wait(|| self.has_passed(mpi, mark).then_some(()));
+            mpi.wait(|| self.have_ended(mpi, rank, ended + count as u64 / 2).then_some(()));
         }
     }
 }
 
 impl Win {
+    /// `None` if nothing is under way.
+    pub(super) fn mark(&self, mpi: &Mpi, rank: usize) -> Option<Mark> {
+        let queues = self.traffic.queues.borrow();
+        let Queue { under_way, ended, .. } = queues.get(&rank)?;
+        let (rdma_ended, rdma_under_way) = self.rdma_accesses(mpi, rank);
+        let (transfers, rdma_accesses) =
+            (ended + under_way.len() as u64, rdma_ended + rdma_under_way as u64);
+        (under_way.len() + rdma_under_way > 0).then_some(Mark { rank, transfers, rdma_accesses })
+    }
+
+    pub(super) fn has_passed(
+        &self,
+        mpi: &Mpi,
+        Mark { rank, transfers, rdma_accesses }: Mark,
+    ) -> bool {
+        self.traffic.have_ended(mpi, rank, transfers)
+            && self.rdma_accesses(mpi, rank).0 >= rdma_accesses
+    }
+
     #[inline(never)]
     pub(super) fn send_access(&self, mpi: &Mpi, target: &Target, access: Access<'_>) {
         let (rank, fetches) = (target.rank, !access.incoming.is_empty());
@@ -163,16 +181,20 @@ impl Win {
 
     /// Waits for all that is now under way to these members.
     pub(super) fn await_traffic(&self, mpi: &Mpi, ranks: &[usize]) -> Result<()> {
-        let marks: Vec<Mark> = ranks.iter().filter_map(|&rank| self.traffic.mark(rank)).collect();
-        marks
-            .into_iter()
-            .for_each(|mark| mpi.wait(|| self.traffic.has_passed(mpi, mark).then_some(())));
+        let marks: Vec<Mark> = ranks.iter().filter_map(|&rank| self.mark(mpi, rank)).collect();
+        marks.into_iter().for_each(|mark| mpi.wait(|| self.has_passed(mpi, mark).then_some(())));
         self.take_fault()
     }
 
     /// Completes every earlier access to these members, at both ends.
     pub(super) fn confirm(&self, mpi: &Mpi, ranks: &[usize]) -> Result<()> {
-        ranks.iter().for_each(|&rank| self.ask_for_confirmation(mpi, rank, None));
+        for &rank in ranks {
+            if self.traffic.with_queue(rank, |queue| queue.is_written) {
+                self.read_back(mpi, rank);
+                self.traffic.with_queue(rank, |queue| queue.is_written = false);
+            }
+            self.ask_for_confirmation(mpi, rank, None);
+        }
         self.await_traffic(mpi, ranks)
     }
 

@@ -40,6 +40,11 @@ impl Win {
             _ => None,
         };
         fence(Ordering::SeqCst);
+        // An unlock is in order with commands, but not with RDMA.
+        let has_key = |rank: &usize| {
+            self.members[*rank].key.is_some() && self.members[*rank].grant.get() != Grant::Deferred
+        };
+        let confirmed = self.confirm(mpi, &Vec::from_iter(ranks.iter().copied().filter(has_key)));
         for &rank in ranks {
             let member = &self.members[rank];
             if member.route == Route::Commands && member.grant.get() != Grant::Deferred {
@@ -57,7 +62,7 @@ impl Win {
             self.members[rank].grant.set(Grant::None);
         }
         self.breathe(mpi);
-        outcome
+        confirmed.and(outcome)
     }
 
     #[inline(always)]

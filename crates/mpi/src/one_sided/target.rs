@@ -130,6 +130,12 @@ impl Target {
         unsafe { Buffer::new(pointer(self.address), self.count, &self.datatype.layout) }
     }
 
+    /// The addresses from packed byte `position` on. They may go past the target's end.
+    pub(super) fn series_at(&self, position: usize) -> Series {
+        let series = self.datatype.layout.series_at(position);
+        Series { start: series.start.wrapping_add_unsigned(self.address), ..series }
+    }
+
     /// The first `len` packed bytes, cut at multiples of `unit`. With `keeps_long_runs`, a run that is
     /// longer than a batch is one by itself.
     pub(super) fn batches(
@@ -138,16 +144,12 @@ impl Target {
         unit: usize,
         keeps_long_runs: bool,
     ) -> impl Iterator<Item = Batch> {
-        let series_at = |position| {
-            let series = self.datatype.layout.series_at(position);
-            Series { start: series.start.wrapping_add_unsigned(self.address), ..series }
-        };
         let mut position = 0;
         std::iter::from_fn(move || {
             let (start, mut series) = (position, Vec::new());
             let end = len.min(start + BATCH_BYTES - BATCH_BYTES % unit);
             while position < end && (series.len() < BATCH_SERIES || position % unit != 0) {
-                let next = series_at(position);
+                let next = self.series_at(position);
                 let run = next.len.min(len - position).min(LONGEST_RUN);
                 let is_long = keeps_long_runs && series.is_empty() && run > BATCH_BYTES;
                 let next = if is_long {

@@ -12,7 +12,7 @@ crate::layout::constants! {
     u64 { IBV_ODP_SUPPORT = 1 }
     u32 {
         IBV_DEVICE_XRC = 1 << 20,
-        IBV_ODP_SUPPORT_SEND = 1, IBV_ODP_SUPPORT_WRITE = 1 << 2,
+        IBV_ODP_SUPPORT_SEND = 1, IBV_ODP_SUPPORT_WRITE = 1 << 2, IBV_ODP_SUPPORT_READ = 1 << 3,
         IBV_GID_TYPE_IB = 0, IBV_GID_TYPE_ROCE_V2 = 2,
         IBV_MTU_256 = 1, IBV_MTU_4096 = 5,
         IBV_PORT_INIT = 2, IBV_PORT_ARMED = 3, IBV_PORT_ACTIVE = 4, IBV_PORT_ACTIVE_DEFER = 5,

@@ -95,9 +95,9 @@ impl Context {
         }
     }
 
-    /// Whether reliable connections can send and write with memory that is not pinned.
+    /// Whether reliable connections can send, write and read with memory that is not pinned.
     pub fn has_on_demand_paging(&self) -> bool {
-        const NEEDED: u32 = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_WRITE;
+        const NEEDED: u32 = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ;
         let Some(query) = self.extensions().query_device_ex else { return false };
         let mut device = raw::DeviceAttrEx::default();
         // SAFETY: the context is open, and the call writes no more than the size that it is given.

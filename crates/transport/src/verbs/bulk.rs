@@ -16,13 +16,13 @@ use super::cache::{Lease, Role};
 use super::counters::Count;
 use super::frame::Control;
 use super::landing::Target;
-use super::ledger::{DepartureId, Need};
+use super::ledger::{DepartureId, Need, Waiter};
 use super::link::Link;
 
 /// No stripe is shorter, because each costs a completion at both ends.
 const SHORTEST_STRIPE: usize = 128 << 10;
 /// The most in one write. Frames to the same peer wait behind what has been posted.
-const LONGEST_WRITE: usize = 16 << 20;
+pub const LONGEST_WRITE: usize = 16 << 20;
 
 struct Stripe {
     /// None if the data goes through send buffers.
@@ -145,7 +145,8 @@ impl Verbs {
             true => Operation::WriteWithImmediate(to, target.receive.0),
             false => Operation::Write(to),
         };
-        let request = self.admit(lane, Need { departure: Some(id), ..Need::default() })?;
+        let request =
+            self.admit(lane, Need { waiter: Some(Waiter::Departure(id)), ..Need::default() })?;
         let span = Span::new(data.first_byte().addr() + offset, len as u32, source.local_key());
         // SAFETY: the departure keeps the data and its lease until each of its writes has completed.
         unsafe { self.post(link, lane, write, span, false, request) };

@@ -12,6 +12,8 @@ pub enum Count {
     SrqFrames,
     ZeroCopyBytes,
     BouncedBytes,
+    WindowWrittenBytes,
+    WindowReadBytes,
     RdmacmConnections,
 }
 
@@ -38,6 +40,8 @@ impl Verbs {
             ("verbs_xrc_frames", if self.connector.is_xrc() { frames } else { 0 }),
             ("verbs_zero_copy_bytes", get(Count::ZeroCopyBytes)),
             ("verbs_bounced_bytes", get(Count::BouncedBytes)),
+            ("verbs_window_written_bytes", get(Count::WindowWrittenBytes)),
+            ("verbs_window_read_bytes", get(Count::WindowReadBytes)),
             ("verbs_cache_hits", caches().map(|cache| cache.hits).sum()),
             ("verbs_cache_invalidations", caches().map(|cache| cache.invalidations).sum()),
             ("verbs_queue_pairs", self.lanes.borrow().len() as u64),

@@ -14,11 +14,19 @@ pub struct BufferId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DepartureId(pub u32);
 
+/// What is told of a request's completion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiter {
+    /// The message whose memory the request reads.
+    Departure(DepartureId),
+    /// The oldest of its link's accesses to windows.
+    Access,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub buffer: Option<BufferId>,
-    /// The message whose memory the request reads.
-    pub departure: Option<DepartureId>,
+    pub waiter: Option<Waiter>,
     pub signalled: bool,
 }
 
@@ -26,7 +34,7 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Need {
     pub buffer: bool,
-    pub departure: Option<DepartureId>,
+    pub waiter: Option<Waiter>,
     /// Somebody waits for this very request.
     pub completion: bool,
 }
@@ -77,12 +85,12 @@ impl Stock {
         let buffer = if need.buffer { Some(self.buffers.pop()?) } else { None };
         self.requests -= 1;
         let signalled = need.completion
-            || need.departure.is_some()
+            || need.waiter.is_some()
             || queue.silent + 1 >= queue.depth / 2
             || self.requests < self.all_requests / 2
             || need.buffer && self.buffers.len() < self.all_buffers / 2;
         queue.silent = if signalled { 0 } else { queue.silent + 1 };
-        let request = Request { buffer, departure: need.departure, signalled };
+        let request = Request { buffer, waiter: need.waiter, signalled };
         queue.requests.push_back(request);
         Some(request)
     }

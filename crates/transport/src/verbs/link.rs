@@ -8,6 +8,7 @@ use proto::Peer;
 use sys::verbs::{QueuePair, Remote};
 
 use super::Verbs;
+use super::direct::Accesses;
 use super::flow::{Inflow, Outflow};
 use super::frame::Control;
 use super::ledger::{DepartureId, Posted};
@@ -62,6 +63,7 @@ pub struct Link {
     pub controls: RefCell<VecDeque<(Control, Option<DepartureId>)>>,
     /// The large messages of which some writes are yet to be posted.
     pub leaving: RefCell<VecDeque<DepartureId>>,
+    pub accesses: Accesses,
     /// Whether it is in [`Verbs::due`].
     pub is_due: Cell<bool>,
 }
@@ -80,6 +82,7 @@ impl Link {
             short_frames: Cell::new(0),
             controls: RefCell::default(),
             leaving: RefCell::default(),
+            accesses: Accesses::default(),
             is_due: Cell::new(false),
         }
     }

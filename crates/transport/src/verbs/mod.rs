@@ -5,6 +5,7 @@
 //!                   has lent us a ring, an RDMA write there
 //! acknowledgements  on frames going back, or an RDMA write to the peer's mailbox
 //! a large message   RDMA writes to the receiver's buffer, over every port; then a send that says so
+//! a put or a get    an RDMA write or read of the peer's window
 //! ```
 //!
 //! Nothing else is asked of the first port, because iWARP has no immediate data. Connections are made
@@ -17,6 +18,7 @@ mod bulk;
 mod card;
 mod connect;
 mod counters;
+mod direct;
 mod faults;
 mod flow;
 mod frame;
@@ -47,6 +49,7 @@ use crate::net::{Carrier, Counter, Event, Purpose, Roster};
 use bulk::Bulk;
 use connect::Connector;
 use counters::Counters;
+pub use direct::Exposure;
 use landing::Landings;
 use ledger::Stock;
 use link::{Lane, Link};

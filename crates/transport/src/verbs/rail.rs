@@ -13,6 +13,8 @@ use super::survey::{Fabric, Port};
 const BATCH: usize = 32;
 /// Ends of stripes that can arrive between two polls. The adapters retry any more.
 const STRIPE_ENDS: u32 = 64;
+/// RDMA reads in flight on a connection. A port that cannot serve so many is never read from.
+pub const READS: u8 = 8;
 
 /// How a peer's device reaches a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +74,10 @@ impl Rail {
         self.port.device == other.port.device
     }
 
+    pub fn reads(&self) -> u8 {
+        READS.min(self.port.limits.max_reads)
+    }
+
     pub fn describe(&self) -> String {
         let (port, cache) = (&self.port, self.cache.borrow());
         format!("{port} ({}; registration cache: {})", port.fabric, cache.mechanism())
@@ -101,7 +107,7 @@ impl Rail {
             remote_queue_pair: pair,
             first_sent: packets[0],
             first_received: packets[1],
-            reads: 0,
+            reads: self.reads(),
             retries: Retries::default(),
         }
     }

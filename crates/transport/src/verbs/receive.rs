@@ -9,6 +9,7 @@ use sys::verbs::Completion;
 
 use super::Verbs;
 use super::frame::{self, Control};
+use super::ledger::Waiter;
 use super::lending::{Decision, FRAMES_BEFORE_RING, Lending};
 use super::link::Link;
 use super::rail::Rail;
@@ -94,8 +95,10 @@ impl Verbs {
                     return self.send_failed(peer, lane, failure);
                 }
                 let request = self.stock.borrow_mut().complete(&mut lane.posted.borrow_mut());
-                if let Some(departure) = request.and_then(|request| request.departure) {
-                    self.written(departure, lane.rail);
+                match request.and_then(|request| Some((request.waiter?, request))) {
+                    Some((Waiter::Departure(id), _)) => self.written(id, lane.rail),
+                    Some((Waiter::Access, request)) => self.access_ended(peer, request),
+                    None => {}
                 }
             }
         }

@@ -100,7 +100,7 @@ impl Verbs {
         // them even after later requests have completed.
         let completion =
             completion || !inline && self.rails[lane.rail].port.fabric == Fabric::Iwarp;
-        let Some(request) = self.admit(lane, Need { buffer: !inline, completion, departure: None })
+        let Some(request) = self.admit(lane, Need { buffer: !inline, completion, waiter: None })
         else {
             return Sent::Full;
         };

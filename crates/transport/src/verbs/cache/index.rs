@@ -36,14 +36,13 @@ impl<T> Index<T> {
         self.entries.len()
     }
 
-    /// One that covers `range` and can play `role`. A target can be a source too.
+    /// One that covers `range` and can play `role`.
     pub(super) fn find(&mut self, range: &Range<usize>, role: Role) -> Option<Rc<T>> {
         let covering = |role| {
             let (&key, entry) = self.entries.range((role, 0)..=(role, range.start)).next_back()?;
             (entry.end >= range.end).then_some(key)
         };
-        let key =
-            [Role::Target, Role::Source].into_iter().filter(|&it| it >= role).find_map(covering)?;
+        let key = Role::ALL.into_iter().rev().filter(|&it| it >= role).find_map(covering)?;
         let entry = self.entries.get_mut(&key)?;
         self.clock += 1;
         self.by_last_use.remove(&entry.last_use);
@@ -54,7 +53,7 @@ impl<T> Index<T> {
 
     /// Adds what `find` did not find, and removes what that makes useless.
     pub(super) fn insert(&mut self, range: Range<usize>, role: Role, value: Rc<T>) {
-        for lesser in [Role::Source, Role::Target].into_iter().filter(|&it| it <= role) {
+        for lesser in Role::ALL.into_iter().filter(|&it| it <= role) {
             let starts = (lesser, range.start)..(lesser, range.end);
             while let Some((&key, entry)) = self.entries.range(starts.clone()).next()
                 && entry.end <= range.end
@@ -71,7 +70,7 @@ impl<T> Index<T> {
     /// Removes all that overlap `range`, and counts them.
     pub(super) fn remove_touching(&mut self, range: Range<usize>) -> u64 {
         let before = self.len();
-        for role in [Role::Source, Role::Target] {
+        for role in Role::ALL {
             while let Some((&key, entry)) =
                 self.entries.range((role, 0)..(role, range.end)).next_back()
                 && entry.end > range.start

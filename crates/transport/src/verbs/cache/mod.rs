@@ -48,6 +48,13 @@ pub enum Role {
     Source,
     /// A peer writes it.
     Target,
+    /// Peers read it too.
+    Window,
+}
+
+impl Role {
+    /// Each can play those before it.
+    const ALL: [Role; 3] = [Role::Source, Role::Target, Role::Window];
 }
 
 struct Registration<R> {
@@ -154,6 +161,7 @@ impl<D: Registrar> Cache<D> {
         let access = match role {
             Role::Source => Access::READ_ONLY,
             Role::Target => Access::REMOTE_WRITE,
+            Role::Window => Access::REMOTE_WRITE | Access::REMOTE_READ,
         };
         // Pinned pages never fault, so they come first where they can be kept.
         let is_watched = pages.len() <= self.budget
