@@ -23,15 +23,23 @@ typedef struct {
     MPI_Datatype type; // a derived type, if it needs one; freed with the trial
 } Trial;
 
+// For a pattern whose data lies in a window or a file.
+typedef struct {
+    void (*load)(const Trial *);    // whenever the buffers have new contents; makes it at first
+    void (*collect)(const Trial *); // brings the result to recv, and frees it
+} Store;
+
 typedef struct {
     int pairwise; // ranks work in pairs, so there must be an even number
     void (*prepare)(Trial *);
     void (*step)(const Trial *);
     double (*expected)(const Trial *, size_t i); // recv[i], after any number of steps
+    const Store *store;
 } Pattern;
 
 extern const Pattern ping_pong, fresh_ping_pong, strided_ping_pong, stream, bulk_stream, matching;
 extern const Pattern barrier, allreduce, bcast, alltoall;
+extern const Pattern put, get, fetch_and_op, strided_write;
 
 // What send[i] holds on the given rank.
 double sent(const Trial *trial, int rank, size_t i);

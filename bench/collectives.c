@@ -11,7 +11,7 @@ static void barrier_step(const Trial *t) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-const Pattern barrier = {0, one_message, barrier_step, NULL};
+const Pattern barrier = {0, one_message, barrier_step, NULL, NULL};
 
 static void allreduce_step(const Trial *t) {
     MPI_Allreduce(t->send, t->recv, t->count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
@@ -24,7 +24,7 @@ static double allreduce_expected(const Trial *t, size_t i) {
     return sum;
 }
 
-const Pattern allreduce = {0, one_message, allreduce_step, allreduce_expected};
+const Pattern allreduce = {0, one_message, allreduce_step, allreduce_expected, NULL};
 
 // Each rank is the root in turn, of a block of its own. One root alone would run ahead of the
 // others, and the row would time a stream of broadcasts, not the delivery of one.
@@ -46,7 +46,7 @@ static double bcast_expected(const Trial *t, size_t i) {
     return root == t->rank ? UNTOUCHED : sent(t, root, i);
 }
 
-const Pattern bcast = {0, bcast_prepare, bcast_step, bcast_expected};
+const Pattern bcast = {0, bcast_prepare, bcast_step, bcast_expected, NULL};
 
 static void alltoall_prepare(Trial *t) {
     t->length = (size_t)t->count * t->size;
@@ -61,4 +61,4 @@ static double alltoall_expected(const Trial *t, size_t i) {
     return sent(t, (int)(i / t->count), (size_t)t->rank * t->count + i % t->count);
 }
 
-const Pattern alltoall = {0, alltoall_prepare, alltoall_step, alltoall_expected};
+const Pattern alltoall = {0, alltoall_prepare, alltoall_step, alltoall_expected, NULL};

@@ -1,6 +1,6 @@
 // Times rows of communication, in standard MPI only, and checks the data that they moved.
 //
-//     mpicc -O2 -o bench main.c pairs.c collectives.c
+//     mpicc -O2 -o bench *.c
 //     mpiexec -n 2 ./bench [--ms BUDGET] [ROW...]
 //
 // ROW is a row's name or the start of it; with none, every row runs. Each prints its name and the
@@ -35,6 +35,13 @@ static const Row rows[] = {
     {"allreduce-1MiB", &allreduce, MiB},
     {"bcast-64KiB", &bcast, 64 * KiB},
     {"alltoall-4KiB", &alltoall, 4 * KiB},
+    {"put-8B", &put, 8},
+    {"put-64KiB", &put, 64 * KiB},
+    {"get-8B", &get, 8},
+    {"get-64KiB", &get, 64 * KiB},
+    {"fetch-and-op", &fetch_and_op, 8},
+    {"write-all-64B", &strided_write, 64},
+    {"write-all-4KiB", &strided_write, 4 * KiB},
 };
 
 enum {
@@ -63,12 +70,14 @@ static double *allocate(size_t length) {
 }
 
 // Gives the buffers contents that they have not had before.
-static void refill(Trial *t) {
+static void refill(const Pattern *pattern, Trial *t) {
     t->seed++;
     for (size_t i = 0; i < t->length; i++) {
         t->send[i] = sent(t, t->rank, i);
         t->recv[i] = UNTOUCHED;
     }
+    if (pattern->store)
+        pattern->store->load(t);
 }
 
 static void check(const Row *row, const Trial *t) {
@@ -112,10 +121,10 @@ static double measure(const Row *row, int rank, int size, double budget) {
     t.send = allocate(t.length);
     t.recv = allocate(t.length);
 
-    refill(&t);
+    refill(pattern, &t);
     long steps = warm_up(pattern, &t, budget / BATCHES);
 
-    refill(&t);
+    refill(pattern, &t);
     double spent = 0, operations = 0;
     while (spent < budget) {
         double seconds = time_batch(pattern, &t, steps);
@@ -124,6 +133,8 @@ static double measure(const Row *row, int rank, int size, double budget) {
         if (seconds < budget / BATCHES / 4) // a stall cut the warm-up short
             steps *= 2;
     }
+    if (pattern->store)
+        pattern->store->collect(&t);
     check(row, &t);
 
     free(t.send);

@@ -41,7 +41,7 @@ static double ping_pong_expected(const Trial *t, size_t i) {
     return sent(t, partner(t), i);
 }
 
-const Pattern ping_pong = {1, ping_pong_prepare, ping_pong_step, ping_pong_expected};
+const Pattern ping_pong = {1, ping_pong_prepare, ping_pong_step, ping_pong_expected, NULL};
 
 // The same, of data that the sender has just written, so that no other core has it in its cache.
 
@@ -60,7 +60,7 @@ static void fresh_step(const Trial *t) {
     }
 }
 
-const Pattern fresh_ping_pong = {1, ping_pong_prepare, fresh_step, ping_pong_expected};
+const Pattern fresh_ping_pong = {1, ping_pong_prepare, fresh_step, ping_pong_expected, NULL};
 
 // The same, of single doubles with gaps between them on both sides.
 
@@ -79,7 +79,7 @@ static double strided_expected(const Trial *t, size_t i) {
     return i % STRIDE == 0 ? sent(t, partner(t), i) : UNTOUCHED;
 }
 
-const Pattern strided_ping_pong = {1, strided_prepare, strided_step, strided_expected};
+const Pattern strided_ping_pong = {1, strided_prepare, strided_step, strided_expected, NULL};
 
 // In the patterns below data goes one way, and an empty message back keeps the leader in step.
 
@@ -125,8 +125,8 @@ static void stream_step(const Trial *t) {
     }
 }
 
-const Pattern stream = {1, stream_prepare, stream_step, one_way_expected};
-const Pattern bulk_stream = {1, bulk_stream_prepare, stream_step, one_way_expected};
+const Pattern stream = {1, stream_prepare, stream_step, one_way_expected, NULL};
+const Pattern bulk_stream = {1, bulk_stream_prepare, stream_step, one_way_expected, NULL};
 
 // Matching: the time to post, match and complete one of DEPTH receives, each with a tag of its own.
 // They are all posted first, and the messages come in a scattered order.
@@ -153,4 +153,4 @@ static void matching_step(const Trial *t) {
     }
 }
 
-const Pattern matching = {1, matching_prepare, matching_step, one_way_expected};
+const Pattern matching = {1, matching_prepare, matching_step, one_way_expected, NULL};

@@ -17,7 +17,7 @@ const fn tcp(name: &'static str, bytes: usize) -> Row {
 }
 
 /// Neighbours with the same stage run in one launch.
-pub const ROWS: [Row; 23] = [
+pub const ROWS: [Row; 30] = [
     shared(2, "latency-8B"),
     shared(2, "latency-1KiB"),
     shared(2, "latency-64KiB"),
@@ -31,6 +31,13 @@ pub const ROWS: [Row; 23] = [
     shared(2, "allreduce-1MiB"),
     shared(2, "bcast-64KiB"),
     shared(2, "alltoall-4KiB"),
+    shared(2, "put-8B"),
+    shared(2, "put-64KiB"),
+    shared(2, "get-8B"),
+    shared(2, "get-64KiB"),
+    shared(2, "fetch-and-op"),
+    shared(2, "write-all-64B"),
+    shared(2, "write-all-4KiB"),
     shared(8, "barrier"),
     shared(8, "allreduce-8B"),
     shared(8, "allreduce-1MiB"),
