@@ -27,6 +27,7 @@ macro_rules! lends {
     };
 }
 
+pub mod abi_query;
 pub mod arrays;
 pub mod attribute;
 pub mod buffers;

@@ -173,16 +173,6 @@ pub unsafe fn out<A: Abi, R: RawInteger, T: Output>(
     })
 }
 
-/// Stores a number in the standard ABI, and -1 in any other.
-pub unsafe fn standard_out<A: Abi>(
-    name: &'static str,
-    pointer: *mut i32,
-) -> Result<impl FnOnce(i32) -> Result<()>> {
-    // SAFETY: the crate's contract.
-    let store = unsafe { out::<A, i32, i32>(name, pointer) }?;
-    Ok(move |value| store(if A::COLUMN == crate::Standard::COLUMN { value } else { -1 }))
-}
-
 pub unsafe fn coded_out<A: Abi, T: Coded>(
     name: &'static str,
     pointer: *mut i32,

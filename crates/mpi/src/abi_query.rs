@@ -59,7 +59,16 @@ fn register(mpi: &Mpi, facts: Facts) -> Result<Handle> {
     mpi.infos.insert(Rc::new(info))
 }
 
-pub fn abi_get_fortran_info(mpi: &Mpi) -> Result<Handle> {
+/// The answer takes whether the ABI is the standard's. The headers of another differ on which
+/// optional types have handles, so there it is `MPI_INFO_NULL` until the program has spoken.
+pub fn abi_get_fortran_info(mpi: &Mpi) -> Result<impl FnOnce(bool) -> Result<Handle>> {
+    Ok(|is_standard| match is_standard || INFO_WAS_SET.load(Relaxed) {
+        true => fortran_info(mpi),
+        false => Ok(constants::INFO_NULL),
+    })
+}
+
+fn fortran_info(mpi: &Mpi) -> Result<Handle> {
     let mut facts = sizes(mpi, &SIZED)?;
     for (class, sizes) in OPTIONAL {
         facts.extend(

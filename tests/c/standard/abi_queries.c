@@ -32,6 +32,10 @@ static void fortran_sizes(void) {
     MPI_Info info;
     int bytes;
     MPI_Abi_get_fortran_info(&info);
+#ifndef MPI_ABI_VERSION
+    if (info == MPI_INFO_NULL)
+        return;
+#endif
     MPI_Type_size(MPI_INTEGER, &bytes);
     CHECK_EQ(number(info, "mpi_integer_size"), bytes);
     MPI_Type_size(MPI_DOUBLE_PRECISION, &bytes);

@@ -173,13 +173,15 @@ static void a_persistent_collective_fails_each_time(void) {
 static void fortran_can_be_confirmed_once(void) {
     MPI_Info info;
     int32_t yes = 1, no = 0, other = -1, is_set;
-    MPI_Abi_get_fortran_info(&info);
+    MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_integer_size", "8");
     CHECK_CLASS(MPI_Abi_set_fortran_info(info), MPI_ERR_ABI);
     MPI_Info_set(info, "mpi_integer_size", "4");
     CHECK_EQ(MPI_Abi_set_fortran_info(info), MPI_SUCCESS);
     CHECK_CLASS(MPI_Abi_set_fortran_info(info), MPI_ERR_ABI);
     MPI_Info_free(&info);
+    MPI_Abi_get_fortran_info(&info);
+    CHECK_EQ(MPI_Info_free(&info), MPI_SUCCESS);
     CHECK_CLASS(MPI_Abi_get_fortran_booleans(3, &yes, &no, &is_set), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Abi_set_fortran_booleans(4, &other, &no), MPI_ERR_ABI);
     CHECK_EQ(MPI_Abi_set_fortran_booleans(4, &yes, &no), MPI_SUCCESS);
