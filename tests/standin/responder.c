@@ -110,8 +110,9 @@ static enum verdict deliver_to_srq(struct wire *wire, const struct packet *packe
         return UNREACHABLE;
     REQUIRE(srq->xrcd && srq->xrcd->identity == packet->admission.domain,
             "SRQ %#x is not in the XRC domain of QP %#x", srq->number, packet->path.dest_qp_num);
-    struct target target = {
-        srq->ibv.pd, srq->cq, srq, &srq->receives, packet->admission.access, packet->admission.reads};
+    const struct admission *admission = &packet->admission;
+    struct target target = {srq->ibv.pd, srq->cq, srq, &srq->receives, admission->access,
+                            admission->reads};
     return deliver(wire, &target, packet, payload);
 }
 

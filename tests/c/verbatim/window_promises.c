@@ -133,6 +133,7 @@ static void failed_constructors(void) {
     bool errs = rank == size - 1;
     CHECK_CLASS(MPI_Win_create(pair, errs ? -1 : 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win),
                 errs ? MPI_ERR_SIZE : MPI_ERR_OTHER);
+    CHECK_CLASS(MPI_Win_create(NULL, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Win_create(pair, 4, 0, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_DISP);
     CHECK_CLASS(
         MPI_Win_allocate(errs ? INTPTR_MAX / 2 : 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win),

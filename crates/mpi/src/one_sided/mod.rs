@@ -9,9 +9,11 @@
 
 mod access;
 mod active;
+mod assemble;
 mod attached;
 mod calls;
 mod command;
+mod consensus;
 mod create;
 mod epoch;
 mod helper;
@@ -23,6 +25,7 @@ mod regions;
 mod segment;
 mod server;
 mod target;
+mod work;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

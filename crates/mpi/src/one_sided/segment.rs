@@ -17,7 +17,8 @@ use sys::mapping::{self, Mapping};
 
 /// Where the parts lie. All ranks of the node work it out alike.
 pub(super) struct Plan {
-    pub offsets: Vec<usize>,
+    /// `None` for an empty part that adjoins nothing.
+    pub offsets: Vec<Option<usize>>,
     len: usize,
     alignment: usize,
 }
@@ -33,7 +34,7 @@ impl Plan {
             let step = if has_gaps && size > 0 { aligned.max(page) } else { 1 };
             let start = len.checked_next_multiple_of(step)?;
             len = start.checked_add(size)?;
-            Some(start)
+            Some((size > 0 || !has_gaps).then_some(start))
         };
         let offsets = parts.iter().map(place).collect::<Option<_>>();
         // Shared memory is not accounted until it is touched, and that would kill the rank.
@@ -71,8 +72,8 @@ pub(super) struct Segment {
 }
 
 impl Segment {
-    pub fn address(&self, offset: usize) -> usize {
-        self.mapping.start().expose_provenance() + offset
+    pub fn address(&self, offset: Option<usize>) -> usize {
+        offset.map_or(0, |offset| self.mapping.start().expose_provenance() + offset)
     }
 
     #[inline(always)]
