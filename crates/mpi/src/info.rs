@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::env;
 use std::os::unix::ffi::OsStringExt;
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use crate::constants::{Class, INFO_ENV};
 use crate::{Error, Handle, Mpi, Result, environment, session};
@@ -47,11 +48,15 @@ pub(crate) fn predefine(mpi: &Mpi) {
 
 /// Fills `MPI_INFO_ENV`, once the job is joined.
 pub(crate) fn describe_job(mpi: &Mpi) {
-    mpi.infos.predefine(INFO_ENV, Rc::new(describe_process(mpi, &[])));
+    mpi.infos.predefine(INFO_ENV, Rc::new(describe_process(mpi, &[], job_size(mpi))));
+}
+
+fn job_size(mpi: &Mpi) -> Option<u32> {
+    mpi.job.get().map(|job| job.size())
 }
 
 /// How this process was started. An empty `command_line` stands for the process's own.
-fn describe_process(mpi: &Mpi, command_line: &[&[u8]]) -> Info {
+fn describe_process(mpi: &Mpi, command_line: &[&[u8]], size: Option<u32>) -> Info {
     let words: Vec<Vec<u8>> = match command_line {
         [] => env::args_os().map(OsStringExt::into_vec).collect(),
         given => given.iter().map(|word| word.to_vec()).collect(),
@@ -59,7 +64,7 @@ fn describe_process(mpi: &Mpi, command_line: &[&[u8]]) -> Info {
     let facts = [
         ("command", words.first().cloned()),
         ("argv", (words.len() > 1).then(|| words[1..].join(&b' '))),
-        ("maxprocs", mpi.job.get().map(|job| job.size().to_string().into_bytes())),
+        ("maxprocs", size.map(|size| size.to_string().into_bytes())),
         ("host", Some(sys::host::name().into_bytes())),
         ("arch", Some(env::consts::ARCH.into())),
         ("mpi_initial_errhandler", Some(environment::initial_choice(mpi).name().into())),
@@ -103,7 +108,10 @@ pub fn info_create(mpi: &Mpi) -> Result<Handle> {
 }
 
 pub fn info_create_env(mpi: &Mpi, command_line: &[&[u8]]) -> Result<Handle> {
-    mpi.infos.insert(Rc::new(describe_process(mpi, command_line)))
+    // Calls must agree with each other, so none knows more of the job than the first did.
+    static SIZE: OnceLock<Option<u32>> = OnceLock::new();
+    let size = *SIZE.get_or_init(|| job_size(mpi));
+    mpi.infos.insert(Rc::new(describe_process(mpi, command_line, size)))
 }
 
 pub fn info_dup(mpi: &Mpi, info: &Info) -> Result<Handle> {
