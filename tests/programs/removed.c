@@ -46,7 +46,7 @@ static MPI_Datatype pair(MPI_Datatype first, MPI_Aint at, MPI_Datatype second, M
 
 static void markers(void) {
     spans(pair(MPI_INT, 4, MPI_UB, 13), 4, 13);
-    spans(pair(MPI_LB, -3, MPI_INT, 0), -3, 5);
+    spans(pair(MPI_LB, -3, MPI_INT, 0), -3, 4);
     spans(pair(MPI_LB, 2, MPI_UB, 9), 2, 9);
 
     // A marker holds its own bound in every type made from it, and leaves the other free.

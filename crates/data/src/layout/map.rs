@@ -147,17 +147,13 @@ impl TypeMap {
         Ok(TypeMap { markers: Markers { lower: Some(lower), upper: Some(upper) }, ..self })
     }
 
-    /// The markers, or else the true bounds with the extent padded to the alignment.
+    /// The markers, or else the true bounds. Only with no marker at all is the extent padded to the
+    /// alignment: binaries that use `MPI_LB` alone were built for libraries that do so.
     pub fn bounds(&self) -> Result<Bounds, LayoutError> {
-        let Markers { lower, upper } = self.markers;
-        // A lone marker is an entry of no size, which counts for the other bound.
-        let marker = lower.or(upper).map(|at| Bounds { lower: at, upper: at });
-        let entries = Bounds::hull(self.data, marker).unwrap_or_default();
-        let lower = lower.unwrap_or(entries.lower);
-        if let Some(upper) = upper {
-            return Ok(Bounds { lower, upper });
+        let (data, Markers { lower, upper }) = (self.data.unwrap_or_default(), self.markers);
+        if lower.or(upper).is_none() {
+            return data.moved(0, (-data.extent()?).rem_euclid(self.alignment as isize));
         }
-        let bounds = Bounds { lower, ..entries };
-        bounds.moved(0, (-bounds.extent()?).rem_euclid(self.alignment as isize))
+        Ok(Bounds { lower: lower.unwrap_or(data.lower), upper: upper.unwrap_or(data.upper) })
     }
 }
