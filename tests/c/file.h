@@ -12,8 +12,10 @@
 // The one file that a test program uses at a time.
 static char name[64];
 
-static inline void start_with_file(void) {
-    start();
+static inline void start_with_file(int thread_level) {
+    int provided;
+    MPI_Init_thread(NULL, NULL, thread_level, &provided);
+    find_place();
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     snprintf(name, sizeof name, "file-%ld-%ld", (long)getpid(), now.tv_nsec);

@@ -28,8 +28,11 @@ static MPI_Datatype construct(int which, MPI_Datatype old) {
     case 6: MPI_Type_create_hindexed_block(2, 3, bytes, old, &type); break;
     case 7: MPI_Type_create_struct(2, lengths, bytes, (MPI_Datatype[]){old, old}, &type); break;
     case 8: MPI_Type_create_resized(old, 0, 12, &type); break;
-    case 9: MPI_Type_create_subarray_c(2, large[0], large[1], large[2], MPI_ORDER_C, old, &type); break;
-    default: MPI_Type_create_darray(4, 1, 2, sizes, ways, blocks, grid, MPI_ORDER_FORTRAN, old, &type);
+    case 9:
+        MPI_Type_create_subarray_c(2, large[0], large[1], large[2], MPI_ORDER_C, old, &type);
+        break;
+    default:
+        MPI_Type_create_darray(4, 1, 2, sizes, ways, blocks, grid, MPI_ORDER_FORTRAN, old, &type);
     }
     return committed(type);
 }
@@ -196,7 +199,7 @@ static void the_programs_functions_may_fail_or_be_absent(void) {
 }
 
 int main(void) {
-    start_with_file();
+    start_with_file(MPI_THREAD_SINGLE);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
     RUN(portable_types_scale);
     RUN(a_short_read_converts_whole_items);

@@ -2,6 +2,7 @@
 #include "../file.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 
 #define BYTES 12000
 
@@ -103,6 +104,36 @@ static void a_sieve_undoes_no_other_write(void) {
     free(expected);
 }
 
+enum { THREADS = 3, STRIPES = 20, ROUNDS = 10 };
+static MPI_File common;
+
+// Every thread of every rank sieves, at the pointer that they all share.
+static void *write_stripes(void *unused) {
+    for (int round = 0; round < ROUNDS; round++)
+        MPI_File_write_shared(common, mine, STRIPES, MPI_BYTE, IGNORE);
+    return unused;
+}
+
+static void threads_share_a_handle(void) {
+    common = open_temporary("");
+    MPI_Datatype tile = spaced(1, MPI_BYTE, 2);
+    set_view(common, 0, MPI_BYTE, tile);
+    fill(mine, STRIPES, 3);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        CHECK_EQ(pthread_create(&threads[i], NULL, write_stripes, NULL), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    int length = 2 * STRIPES * ROUNDS * THREADS * size - 1;
+    unsigned char *expected = allocate(length, 1);
+    for (int i = 0; i < length; i++)
+        expected[i] = i % 2 ? 0 : mine[i / 2 % STRIPES];
+    check_contents(expected, length);
+    MPI_File_close(&common);
+    MPI_Type_free(&tile);
+    free(expected);
+}
+
 static void the_programs_own_lock_stops_no_write(void) {
     MPI_File file = open_temporary("");
     int descriptor = open(name, O_RDWR);
@@ -154,9 +185,10 @@ static void a_reader_may_see_bytes_twice(void) {
 }
 
 int main(void) {
-    start_with_file();
+    start_with_file(MPI_THREAD_MULTIPLE);
     RUN(only_the_view_is_touched);
     RUN(a_sieve_undoes_no_other_write);
+    RUN(threads_share_a_handle);
     RUN(the_programs_own_lock_stops_no_write);
     RUN(huge_views_cost_nothing);
     RUN(a_reader_may_see_bytes_twice);

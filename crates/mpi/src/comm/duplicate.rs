@@ -31,7 +31,7 @@ impl Comm {
     pub(crate) fn private_copy(self: &Rc<Self>, mpi: &'static Mpi, name: &str) -> Result<Rc<Comm>> {
         let ids = Ids::like(mpi, self);
         let roll = call::blocking(mpi, self, async |call| Roll::of(call, ids.entry()).await)?;
-        let copy = ids.connect(&roll, self);
+        let copy = Comm { session: self.session.clone(), ..ids.connect(&roll, self) };
         copy.name.replace(name.as_bytes().into());
         Ok(Rc::new(copy))
     }

@@ -8,10 +8,10 @@ use data::Buffer;
 use engine::lock::unlocked;
 
 use super::fault::cannot;
+use super::policy::Policy;
 use super::region::Region;
 use super::representation::Staged;
-use super::sieve::{self, Manner};
-use super::{Direction, File, View, agree, two_phase};
+use super::{Direction, File, View, agree, sieve, two_phase};
 use crate::call::{self, Call, Outcome};
 use crate::constants::Class;
 use crate::{Data, Error, Handle, Mpi, Result, Status, Statuses, UserBuffer, request};
@@ -32,19 +32,6 @@ pub(super) struct Order<'a> {
     pub direction: Direction,
     pub start: Start,
     pub buffer: UserBuffer,
-}
-
-/// A split collective that has been carried out, and has yet to be reported.
-pub(super) struct Split {
-    /// The Rust function that reports it.
-    name: &'static str,
-    outcome: Outcome,
-}
-
-impl Split {
-    fn advice(&self) -> String {
-        format!("call MPI_File{} first", self.name.trim_start_matches("file"))
-    }
 }
 
 /// A checked buffer, and its data in the file's representation.
@@ -92,9 +79,9 @@ impl File {
         region: &Region,
         bytes: Buffer<'_>,
     ) -> (usize, Result<()>) {
-        let manner = Manner { direction, hints: self.hints.get(), atomic: self.atomic.get() };
+        let policy = Policy::new(&self.storage, direction, self.hints.get(), self.atomic.get());
         let bytes = bytes.range(0, region.len());
-        let (moved, result) = unlocked(|| sieve::transfer(&self.storage, manner, region, bytes));
+        let (moved, result) = unlocked(|| sieve::transfer(&self.storage, policy, region, bytes));
         let failed = |cause| {
             let action = if direction == Direction::Read { "read" } else { "write to" };
             let offset = region.offset_of(region.positions.start + moved.min(region.len() - 1));
@@ -117,18 +104,13 @@ impl Order<'_> {
         let (len, unit) = (access.bytes().len(), access.view.unit);
         if !len.is_multiple_of(unit) {
             let given = access.data.describe();
-            return Err(Error::new(
-                Class::Type,
-                "count and datatype are not a whole number of etypes",
-            )
-            .detail(format!("{given} has {len} bytes in the file, and an etype has {unit}")));
+            let summary = "count and datatype are not a whole number of etypes";
+            return Err(Error::new(Class::Type, summary)
+                .detail(format!("{given} has {len} bytes in the file, and an etype has {unit}")));
         }
         if len != 0 && direction == Direction::Write && !access.view.has_data() {
-            return Err(Error::new(
-                Class::Type,
-                "the view's filetype is empty, so nothing can be written",
-            )
-            .help("pass a count of 0 on this rank"));
+            let summary = "the view's filetype is empty, so nothing can be written";
+            return Err(Error::new(Class::Type, summary).help("pass a count of 0 on this rank"));
         }
         Ok(access)
     }
@@ -171,7 +153,7 @@ impl Order<'_> {
         Ok(access.conclude(self.mpi, self.direction, moved))
     }
 
-    fn together(self) -> Result<Outcome> {
+    pub fn together(self) -> Result<Outcome> {
         let Order { mpi, file, direction, start, .. } = self;
         call::blocking(mpi, &file.comm, async |call| {
             let placed = match start {
@@ -212,18 +194,6 @@ impl Order<'_> {
         let Some(error) = refusal else { return Ok(request) };
         request::request_free(mpi, &mut request).and(Err(error))
     }
-
-    /// Does all the work, as the standard allows. `name` is that of the call which reports it.
-    pub fn begin(self, name: &'static str) -> Result<()> {
-        if let Some(split) = self.file.split.take() {
-            let error = Error::new(Class::Io, "a split collective is already active on the file")
-                .help(split.advice());
-            self.file.split.set(Some(split));
-            return Err(error);
-        }
-        self.file.split.set(Some(Split { name, outcome: self.together()? }));
-        Ok(())
-    }
 }
 
 /// A rank whose arguments are wrong still takes part, with no data, so that the others finish.
@@ -243,19 +213,7 @@ async fn take_part(
     Ok(placed?.0.conclude(mpi, direction, moved))
 }
 
-pub(super) fn end(file: &File, name: &'static str, statuses: &mut impl Statuses) -> Result<()> {
-    match file.split.take() {
-        Some(split) if split.name == name => report(split.outcome, statuses),
-        other => {
-            let help = other.as_ref().map_or("call its _begin first".into(), Split::advice);
-            file.split.set(other);
-            Err(Error::new(Class::Io, "no split collective of this kind is active on the file")
-                .help(help))
-        }
-    }
-}
-
-fn report((status, result): Outcome, statuses: &mut impl Statuses) -> Result<()> {
+pub(super) fn report((status, result): Outcome, statuses: &mut impl Statuses) -> Result<()> {
     statuses.set(0, &status);
     result
 }

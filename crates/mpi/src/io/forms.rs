@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::Direction::{Read, Write};
-use super::File;
+use super::access::Order;
 use super::access::Start::{At, Individual, Shared};
-use super::access::{self, Order};
+use super::{File, split};
 use crate::{Handle, Mpi, Result, Statuses, UserBuffer};
 
 macro_rules! blocking {
@@ -17,7 +17,8 @@ macro_rules! blocking {
             buffer: UserBuffer,
             status: &mut impl Statuses,
         ) -> Result<()> {
-            Order { mpi, file, direction: $direction, start: $start$(($offset))?, buffer }.$way(status)
+            Order { mpi, file, direction: $direction, start: $start$(($offset))?, buffer }
+                .$way(status)
         }
     )*};
 }
@@ -76,7 +77,7 @@ macro_rules! split {
         }
 
         pub fn $end(_: &Mpi, file: &File, status: &mut impl Statuses) -> Result<()> {
-            access::end(file, stringify!($end), status)
+            split::end(file, stringify!($end), status)
         }
     )*};
 }

@@ -180,6 +180,7 @@ pub fn file_get_info(mpi: &Mpi, file: &File) -> Result<Handle> {
     if name.len() <= crate::info::LONGEST_OWN_VALUE {
         info.set(b"filename", name);
     }
-    info.set(b"mpi_memory_alloc_kinds", b"mpi,system");
+    let kinds = crate::session::memory_kinds(file.comm.session.as_deref());
+    info.set(b"mpi_memory_alloc_kinds", kinds.as_bytes());
     mpi.infos.insert(Rc::new(info))
 }

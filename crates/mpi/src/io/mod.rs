@@ -14,10 +14,12 @@ mod hints;
 mod manage;
 mod open;
 mod pointer;
+mod policy;
 mod region;
 mod representation;
 mod shared;
 mod sieve;
+mod split;
 mod storage;
 mod two_phase;
 mod view;
@@ -62,7 +64,7 @@ pub struct File {
     shared: shared::SharedPointer,
     /// Nonblocking collectives that are under way.
     pending: Cell<usize>,
-    split: Cell<Option<access::Split>>,
+    split: Cell<Option<split::Split>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -89,7 +89,7 @@ impl Representation {
         }
     }
 
-    /// Room for `data` in the file's form, filled if it is to be written. `None` if it has that form.
+    /// Room for `data` in the file's form, filled for a write. `None` if it has that form already.
     pub fn prepare(&self, mpi: &Mpi, direction: Direction, data: &Data) -> Result<Option<Staged>> {
         if matches!(self, Self::Native | Self::Internal) || data.len() == 0 {
             return Ok(None);
@@ -100,8 +100,9 @@ impl Representation {
             && registered.conversion(direction).is_none()
         {
             return (len == data.len()).then_some(None).ok_or_else(|| {
-                registered.fault(format!("has no conversion function for {}", data.describe()))
-                    .help("with MPI_CONVERSION_FN_NULL, the extents in the file must be the native ones")
+                registered
+                    .fault(format!("has no conversion function for {}", data.describe()))
+                    .help("MPI_CONVERSION_FN_NULL needs the native extents in the file")
             });
         }
         let bytes = Scratch::try_new(len).ok_or_else(|| {

@@ -1,5 +1,5 @@
 //! The shared file pointer: eight bytes in a small file of their own, changed under a lock. So a
-//! rank moves it without the help of any other. That file has no name once every rank has opened it.
+//! rank moves it without the help of any other. Once all have opened it, that file has no name.
 
 use std::cell::Cell;
 use std::fs::{self, File};
@@ -32,7 +32,7 @@ enum Home {
 }
 
 impl SharedPointer {
-    /// Collective. On one node it is kept in memory; else beside `file`, or in the working directory.
+    /// Collective. On one node it is in memory; else beside `file`, or in the working directory.
     pub async fn create(link: &impl Link, team: &Team, file: &Path) -> SharedPointer {
         let mut home = Home::Here(Cell::new(0));
         let in_memory = (team.nodes == 1).then_some(None);
@@ -67,7 +67,7 @@ impl SharedPointer {
         Ok(())
     }
 
-    /// Replaces the position in one step. The library's lock keeps out this process's other threads.
+    /// Replaces the position in one step. The library's lock keeps out other threads.
     pub fn update<T>(&self, change: impl FnOnce(i64) -> Result<(i64, T)>) -> Result<T> {
         let change = |old| {
             let (new, value) = change(old)?;

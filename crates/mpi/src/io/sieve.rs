@@ -8,37 +8,15 @@ use std::io;
 use std::ops::Range;
 
 use data::{Buffer, Runs};
-use sys::file::{FileSystem, Lock};
+use sys::file::Lock;
 
 use super::Direction;
-use super::hints::{Hint, Hints, Switch};
+use super::policy::{Locking, Policy};
 use super::region::Region;
 use super::storage::Storage;
 
-/// A run joins a cluster if it adds at most this many bytes: copying them costs about as much as
-/// a system call, or as a trip to a server.
-const LOCAL_REACH: usize = 4 << 10;
-const REMOTE_REACH: usize = 256 << 10;
-
 /// A lock covers at least this much of what is to come, so that it serves many short runs.
 const LOCK_AHEAD: isize = 256 << 10;
-
-/// How to go about a transfer.
-#[derive(Clone, Copy)]
-pub(super) struct Manner {
-    pub direction: Direction,
-    pub hints: Hints,
-    pub atomic: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Locking {
-    None,
-    /// A piece at a time, where locks can be had.
-    Pieces,
-    /// All at once, or not at all.
-    Whole,
-}
 
 enum Stop {
     EndOfFile,
@@ -52,7 +30,6 @@ struct Sieve<'a> {
     /// The bytes of `data` that have moved.
     done: usize,
     reach: usize,
-    /// The longest cluster, and the most that is staged at once.
     size: usize,
     cluster: Vec<Runs>,
     stage: Vec<u8>,
@@ -65,7 +42,7 @@ struct Sieve<'a> {
 /// Says how many bytes moved: all, unless there is an error or a read reaches the end of the file.
 pub(super) fn transfer(
     storage: &Storage,
-    manner: Manner,
+    policy: Policy,
     region: &Region,
     data: Buffer<'_>,
 ) -> (usize, io::Result<()>) {
@@ -73,10 +50,10 @@ pub(super) fn transfer(
         return (0, Ok(()));
     }
     let span = region.span();
-    let (locking, reach, size) = policy(storage, manner);
+    let Policy { direction, locking, reach, size } = policy;
     let _turn = (locking != Locking::None).then(|| storage.turn_to_lock());
     let lock = (locking == Locking::Whole)
-        .then(|| Lock::wait(&storage.file, span.clone(), manner.direction == Direction::Write));
+        .then(|| Lock::wait(&storage.file, span.clone(), direction == Direction::Write));
     let lock = match lock.transpose() {
         Ok(lock) => lock,
         Err(cause) => {
@@ -85,7 +62,7 @@ pub(super) fn transfer(
     };
     let mut sieve = Sieve {
         storage,
-        direction: manner.direction,
+        direction,
         data,
         done: 0,
         reach,
@@ -101,32 +78,6 @@ pub(super) fn transfer(
         Ok(()) | Err(Stop::EndOfFile) => (sieve.done, Ok(())),
         Err(Stop::Fault(cause)) => (sieve.done, Err(cause)),
     }
-}
-
-/// The locking, the reach and the size of the sieve.
-fn policy(
-    storage: &Storage,
-    Manner { direction, hints, atomic }: Manner,
-) -> (Locking, usize, usize) {
-    let writes = direction == Direction::Write;
-    let (switch, size) = match direction {
-        Direction::Read => (hints.switch(Hint::SieveRead), hints.get(Hint::ReadSieveSize)),
-        Direction::Write => (hints.switch(Hint::SieveWrite), hints.get(Hint::WriteSieveSize)),
-    };
-    let reach = match (switch, storage.system) {
-        _ if !storage.is_regular => return (Locking::None, 0, size),
-        (Switch::Disable, _) => 0,
-        (Switch::Enable, _) => size,
-        (Switch::Automatic, FileSystem::Local) => LOCAL_REACH,
-        (Switch::Automatic, FileSystem::Other) if writes => 0,
-        (Switch::Automatic, _) => REMOTE_REACH,
-    };
-    let locking = match storage.system == FileSystem::Nfs || writes && reach != 0 {
-        _ if atomic => Locking::Whole,
-        true => Locking::Pieces,
-        false => Locking::None,
-    };
-    (locking, if storage.is_readable { reach } else { 0 }, size)
 }
 
 impl Sieve<'_> {
