@@ -12,7 +12,7 @@
 // The one file that a test program uses at a time.
 static char name[64];
 
-static inline void start_with_file(int thread_level) {
+static inline void start_with_file_at(int thread_level) {
     int provided;
     MPI_Init_thread(NULL, NULL, thread_level, &provided);
     find_place();
@@ -21,6 +21,10 @@ static inline void start_with_file(int thread_level) {
     snprintf(name, sizeof name, "file-%ld-%ld", (long)getpid(), now.tv_nsec);
     MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+}
+
+static inline void start_with_file(void) {
+    start_with_file_at(MPI_THREAD_SINGLE);
 }
 
 // `hints` is keys and values in turn, with a space after each.

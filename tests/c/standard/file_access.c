@@ -172,7 +172,7 @@ static void a_nonblocking_collective_waits_for_nobody(void) {
 }
 
 int main(void) {
-    start_with_file(MPI_THREAD_SINGLE);
+    start_with_file();
     RUN(writes);
     RUN(reads);
     RUN(seeks);

@@ -162,7 +162,7 @@ static void external32_is_big_endian(void) {
 }
 
 int main(void) {
-    start_with_file(MPI_THREAD_SINGLE);
+    start_with_file();
     RUN(a_file_knows_how_it_was_opened);
     RUN(opening_can_fail);
     RUN(sizes);

@@ -199,7 +199,7 @@ static void the_programs_functions_may_fail_or_be_absent(void) {
 }
 
 int main(void) {
-    start_with_file(MPI_THREAD_SINGLE);
+    start_with_file();
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
     RUN(portable_types_scale);
     RUN(a_short_read_converts_whole_items);

@@ -221,7 +221,7 @@ static void the_shared_pointer_is_in_no_directory(void) {
 }
 
 int main(void) {
-    start_with_file(MPI_THREAD_SINGLE);
+    start_with_file();
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
     RUN(a_full_disk);
     RUN(a_limit_on_the_size);

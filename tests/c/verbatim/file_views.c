@@ -185,7 +185,7 @@ static void a_reader_may_see_bytes_twice(void) {
 }
 
 int main(void) {
-    start_with_file(MPI_THREAD_MULTIPLE);
+    start_with_file_at(MPI_THREAD_MULTIPLE);
     RUN(only_the_view_is_touched);
     RUN(a_sieve_undoes_no_other_write);
     RUN(threads_share_a_handle);
