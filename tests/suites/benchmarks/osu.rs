@@ -14,10 +14,9 @@ use crate::compile::Workshop;
 use crate::job::{Binding, Job, LONG_TIME_LIMIT, OVER_TCP, mentions};
 use crate::test;
 
-const POINT_TO_POINT: [(&str, &[usize]); 10] = [
+const POINT_TO_POINT: [(&str, &[usize]); 9] = [
     ("latency", &[2]),
     ("latency_mp", &[2]),
-    ("latency_mt", &[2]),
     ("bw", &[2]),
     ("bibw", &[2]),
     ("multi_lat", &[2, 8]),
@@ -65,6 +64,7 @@ pub fn tests() -> Vec<Trial> {
         let dir = if name.ends_with("persistent") { "pt2pt/persistent" } else { "pt2pt" };
         add(format!("{dir}/osu_{name}"), Box::new(|it| it.validates(ranks)));
     }
+    add("pt2pt/osu_latency_mt".into(), Box::new(|it| it.with_threads()));
     for name in COLLECTIVES.split_whitespace() {
         // A ring of two has no two distinct neighbours.
         let ranks = if name.starts_with("neighbor") { &ANY_RANKS[1..] } else { ANY_RANKS };
@@ -109,6 +109,14 @@ impl Benchmark<'_> {
             every_row_ends_with(&outcome, "Pass")?;
         }
         Ok(())
+    }
+
+    /// Its receivers double the size, whatever step they are told.
+    fn with_threads(&self) -> Result<()> {
+        let args = ["-m", "4:1048576", "-i", "4", "-x", "2", "-t", "2:2", "-c", "-u", "1"];
+        let outcome = self.job.run(2, &self.program, &args)?;
+        reaches(&outcome, LARGEST)?;
+        every_row_ends_with(&outcome, "Pass")
     }
 
     fn times_once(&self, rank_counts: &[usize]) -> Result<()> {
