@@ -5,7 +5,7 @@ use std::ptr;
 
 use mpi::bsend::Attachment;
 use mpi::constants::Object;
-use mpi::{Address, Result, UserBuffer};
+use mpi::{Address, Names, Result, UserBuffer};
 
 use crate::scalars::{self, RawInteger};
 use crate::{Abi, constants, handles};
@@ -20,14 +20,14 @@ pub fn address<A: Abi>(raw: *mut c_void) -> Address {
 
 #[inline(always)]
 pub unsafe fn user<A: Abi>(
-    name: &'static str,
+    names: Names,
     start: *mut c_void,
     count: impl RawInteger,
     datatype: A::Handle,
 ) -> UserBuffer {
     let datatype = handles::decode::<A, _>(Object::Datatype, datatype);
     // SAFETY: the standard has the program keep a buffer valid until its operation completes.
-    unsafe { UserBuffer::new(name, address::<A>(start), count.wide(), datatype) }
+    unsafe { UserBuffer::new(names, address::<A>(start), count.wide(), datatype) }
 }
 
 pub fn attached<A: Abi>(start: *mut c_void, len: usize) -> Attachment {

@@ -4,37 +4,37 @@ use std::ffi::c_void;
 
 use mpi::collective::{Shape, UserBlocks};
 use mpi::constants::{DATATYPE_NULL, Object};
-use mpi::{Handle, OpenArray};
+use mpi::{Handle, Names, OpenArray};
 
 use crate::scalars::RawInteger;
 use crate::{Abi, buffers, handles};
 
 #[inline(always)]
 pub unsafe fn even<A: Abi>(
-    name: &'static str,
+    names: Names,
     start: *mut c_void,
     count: impl RawInteger,
     datatype: A::Handle,
 ) -> UserBlocks {
     // SAFETY: the crate's contract.
-    let buffer = unsafe { buffers::user::<A>(name, start, count, datatype) };
+    let buffer = unsafe { buffers::user::<A>(names, start, count, datatype) };
     UserBlocks { buffer, shape: Shape::Even }
 }
 
 pub unsafe fn varied<A: Abi>(
-    name: &'static str,
+    names: Names,
     start: *mut c_void,
     counts: OpenArray<i64>,
     displacements: OpenArray<i64>,
     datatype: A::Handle,
 ) -> UserBlocks {
     // SAFETY: the crate's contract.
-    let buffer = unsafe { buffers::user::<A>(name, start, 0_i32, datatype) };
+    let buffer = unsafe { buffers::user::<A>(names, start, 0_i32, datatype) };
     UserBlocks { buffer, shape: Shape::Varied { counts, displacements, datatypes: None } }
 }
 
 pub unsafe fn typed<A: Abi>(
-    name: &'static str,
+    names: Names,
     start: *mut c_void,
     counts: OpenArray<i64>,
     displacements: OpenArray<i64>,
@@ -42,7 +42,7 @@ pub unsafe fn typed<A: Abi>(
 ) -> UserBlocks {
     // SAFETY: the crate's contract.
     let buffer =
-        unsafe { buffers::user::<A>(name, start, 0_i32, handles::encode::<A, _>(DATATYPE_NULL)) };
+        unsafe { buffers::user::<A>(names, start, 0_i32, handles::encode::<A, _>(DATATYPE_NULL)) };
     UserBlocks {
         buffer,
         shape: Shape::Varied { counts, displacements, datatypes: Some(datatypes) },

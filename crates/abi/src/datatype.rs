@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use mpi::constants::{BYTE, Distribution};
 use mpi::operation::UserFunction;
-use mpi::{Address, Handle, Integer, Result, UserBuffer};
+use mpi::{Address, Handle, Integer, Names, Result, UserBuffer};
 
 use crate::scalars::{self, RawInteger, non_null};
 use crate::{Abi, arrays, constants, handles};
@@ -43,9 +43,9 @@ pub unsafe fn handles_out<A: Abi>(
     }
 }
 
-pub unsafe fn packed(name: &'static str, start: *mut c_void, len: usize) -> UserBuffer {
+pub unsafe fn packed(names: Names, start: *mut c_void, len: usize) -> UserBuffer {
     // SAFETY: the crate's contract.
-    unsafe { UserBuffer::new(name, Address::At(start.cast()), len as i64, BYTE) }
+    unsafe { UserBuffer::new(names, Address::At(start.cast()), len as i64, BYTE) }
 }
 
 /// A place in packed bytes, which the function advances.

@@ -19,10 +19,13 @@ pub enum Address {
     InPlace,
 }
 
+/// What the function calls the buffer, and its datatype.
+pub type Names = &'static [&'static str; 2];
+
 /// The arguments as the program gave them.
 #[derive(Clone, Copy)]
 pub struct UserBuffer {
-    pub(crate) name: &'static str,
+    pub(crate) names: Names,
     pub(crate) address: Address,
     pub(crate) count: i64,
     pub(crate) datatype: Handle,
@@ -33,8 +36,8 @@ impl UserBuffer {
     /// Wherever the standard says that the argument matters, the memory that it says the call uses
     /// stays valid, and is left alone by the program, until the operation completes.
     #[inline(always)]
-    pub unsafe fn new(name: &'static str, address: Address, count: i64, datatype: Handle) -> Self {
-        UserBuffer { name, address, count, datatype }
+    pub unsafe fn new(names: Names, address: Address, count: i64, datatype: Handle) -> Self {
+        UserBuffer { names, address, count, datatype }
     }
 
     #[inline(always)]
@@ -44,8 +47,8 @@ impl UserBuffer {
 
     #[inline(always)]
     pub fn check(self, mpi: &Mpi) -> Result<Data> {
-        let UserBuffer { name, address, count, datatype } = self;
-        let datatype = match mpi.datatypes.get("the datatype", datatype) {
+        let UserBuffer { names: [name, datatype_name], address, count, datatype } = self;
+        let datatype = match mpi.datatypes.get(datatype_name, datatype) {
             Ok(datatype) => datatype,
             // MPICH lets an empty message go without a type, and programs rely on that.
             Err(_) if count == 0 && datatype == DATATYPE_NULL => mpi.datatypes.get("", BYTE)?,

@@ -44,7 +44,7 @@ mod state;
 mod table;
 
 pub use argument::{Handles, Integer, OpenArray};
-pub use buffer::{Address, Data, UserBuffer};
+pub use buffer::{Address, Data, Names, UserBuffer};
 pub use error::{Error, ErrorCode, Result};
 pub use handle::Handle;
 pub use state::Mpi;

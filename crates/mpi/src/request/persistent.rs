@@ -52,22 +52,28 @@ impl Request {
 }
 
 pub fn start(mpi: &Mpi, request: &mut Handle) -> Result<()> {
-    let starter = mpi.requests.with("request", *request, |request| match request {
+    start_named(mpi, "request", *request)
+}
+
+#[inline(always)]
+fn start_named(mpi: &Mpi, name: &str, request: Handle) -> Result<()> {
+    let starter = mpi.requests.with(name, request, |request| match request {
         Request { starter: Some(starter), activity: Activity::Inactive } => Ok(starter.clone()),
         Request { starter: Some(_), .. } => {
-            Err(Error::new(Class::Request, "request is already active")
+            Err(Error::new(Class::Request, format!("{name} is already active"))
                 .help("complete it with MPI_Wait or MPI_Test before starting it again"))
         }
         Request { starter: None, .. } => {
-            Err(Error::new(Class::Request, "request is not persistent").help(
+            Err(Error::new(Class::Request, format!("{name} is not persistent")).help(
                 "only requests from calls such as MPI_Send_init and MPI_Recv_init are started",
             ))
         }
     })??;
     let activity = starter.start(mpi)?;
-    mpi.requests.with("request", *request, |request| request.activity = activity)
+    mpi.requests.with(name, request, |request| request.activity = activity)
 }
 
 pub fn startall(mpi: &Mpi, requests: &mut impl Handles) -> Result<()> {
-    (0..requests.count()).try_for_each(|index| start(mpi, &mut requests.get(index)))
+    let name = "an element of array_of_requests";
+    (0..requests.count()).try_for_each(|index| start_named(mpi, name, requests.get(index)))
 }
