@@ -30,7 +30,8 @@ impl RawHandle for i32 {
 impl RawHandle for usize {
     #[inline(always)]
     fn bits(self) -> u32 {
-        u32::try_from(self).unwrap_or(Handle::INVALID.0)
+        // No ABI gives a handle the value 1, whereas 0 is MPICH's MPI_FILE_NULL.
+        u32::try_from(self).unwrap_or(1)
     }
 
     #[inline(always)]
