@@ -42,9 +42,6 @@ fn entry_point(function: &Function, handles: &[String]) -> String {
 fn body(function: &Function) -> String {
     let name = function.c_name();
     let anchor = anchor(function);
-    if function.missing {
-        return format!("entry::missing::<A>({name:?}, {anchor})");
-    }
     let (conversions, call, outputs) = parts(function);
     if let Some(result) = &function.result {
         let returned = result.returned.as_ref().expect("this kind can be a result");

@@ -39,7 +39,6 @@ pub struct Function {
     pub quiet: bool,
     /// Its errors go to the handler of this kind of object's null handle.
     pub raises_on_null: Option<&'static str>,
-    pub missing: bool,
     /// The standard has it no longer, so the header does not declare it.
     pub removed: bool,
 }
@@ -87,7 +86,6 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
         variadic: false,
         quiet: false,
         raises_on_null: None,
-        missing: false,
         removed: false,
     };
     let mut words = tail.split_whitespace();
@@ -106,7 +104,6 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
             "large" => function.large = true,
             "variadic" => function.variadic = true,
             "quiet" => (function.quiet, function.needs) = (true, Needs::Anytime),
-            "missing" => function.missing = true,
             "removed" => function.removed = true,
             _ => return Err(format!("unknown flag {word}")),
         }

@@ -36,13 +36,15 @@ pub fn function_names() -> Vec<String> {
     function::all().iter().map(function::Function::c_name).collect()
 }
 
-/// The functions that are exported but only fail with `MPI_ERR_UNSUPPORTED_OPERATION`.
+/// The C functions that the standard defines. The list owes nothing to the table.
+pub fn standard_functions() -> impl Iterator<Item = &'static str> {
+    include_str!("../mpi-5.0-functions.txt").lines()
+}
+
+/// Those of them that the table lacks.
 pub fn missing_functions() -> Vec<String> {
-    let functions = function::all();
-    let missing = functions.iter().filter(|function| function.missing);
-    let mut names: Vec<String> = missing.map(function::Function::c_name).collect();
-    names.sort();
-    names
+    let names = function_names();
+    standard_functions().map(str::to_owned).filter(|name| !names.contains(name)).collect()
 }
 
 /// Writes generated `source` where a build script's crate can `include!` it.

@@ -68,17 +68,6 @@ pub unsafe fn quiet<A: Abi>(body: impl FnOnce(&'static Mpi) -> Result<()>) -> i3
     }
 }
 
-/// Fails for a function that this release does not have.
-#[cold]
-#[inline(never)]
-pub unsafe fn missing<A: Abi>(function: &'static str, anchor: Anchor) -> i32 {
-    let error =
-        Error::new(Class::UnsupportedOperation, "this release of Verbatim lacks the function")
-            .help("`verbatim info` lists every function that is missing");
-    // SAFETY: the caller's contract is the same.
-    unsafe { fail::<A>(function, anchor, error) }
-}
-
 #[cold]
 #[inline(never)]
 unsafe fn fail<A: Abi>(function: &'static str, anchor: Anchor, error: Error) -> i32 {

@@ -35,19 +35,11 @@ static void the_string_is_that_of_the_latest_error_of_its_class(void) {
     check_names(bad_tag, MPI_ERR_TAG, "-333333");
 }
 
-static void a_function_not_yet_built_says_so(void) {
-    char memory[8] = {0};
-    MPI_Win window;
-    CHECK_CLASS(MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window),
-                MPI_ERR_UNSUPPORTED_OPERATION);
-}
-
 int main(void) {
     start();
     return_errors();
     RUN(bad_values_are_named);
     RUN(a_truncation_gives_both_sizes);
     RUN(the_string_is_that_of_the_latest_error_of_its_class);
-    RUN(a_function_not_yet_built_says_so);
     return MPI_Finalize();
 }

@@ -17,7 +17,7 @@ fn json_has_the_promised_fields() {
     assert_eq!(info["cpu"]["features"], json!(data::cpu_features()));
     let cma = &info["transports"][0]["features"][0];
     assert_eq!(cma["available"], cma["reason"].is_null());
-    assert_eq!(info["missing_functions"], json!(api::missing_functions()));
+    assert_eq!(info["missing_functions"], json!([]));
     let eager = &info["settings"][0];
     assert_eq!(eager["name"], "VERBATIM_EAGER_LIMIT");
     assert_eq!((&eager["value"], &eager["default"]), (&json!(4096), &json!(65536)));

@@ -141,8 +141,9 @@ fn verbatim_is_offered_only_for_what_it_can_run() {
     doctor("plain").has("note", "runs-on-verbatim", &["prefix/bin/mpiexec -n 4"]);
     doctor("pinned").has("note", "runs-on-verbatim", &["-x LD_PRELOAD="]);
     doctor("other").lacks("runs-on-verbatim");
-    let is_offered = doctor("windows").findings.iter().any(|it| it["code"] == "runs-on-verbatim");
-    assert_eq!(is_offered, !api::missing_functions().contains(&"MPI_Win_free".into()));
+    doctor("windows").has("note", "runs-on-verbatim", &["libmpi.so.12"]);
+    shop.run("cc -shared -fPIC -DMPI_Win_free=other -o prefix/lib/libmpi.so.12 a.c");
+    doctor("windows").lacks("runs-on-verbatim");
     shop.run("rm -r a");
     doctor("plain").has("note", "runs-on-verbatim", &["libmpi.so.12"]);
 }

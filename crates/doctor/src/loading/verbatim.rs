@@ -78,13 +78,10 @@ fn staying(case: &Case) -> Vec<bool> {
 
 /// Whether `verbatim` serves every reference that the objects which stay do not.
 fn suffices(case: &Case, staying: &[bool], verbatim: &Elf) -> bool {
-    let (offer, unsupported) = (Offer::of(verbatim), api::missing_functions());
+    let offer = Offer::of(verbatim);
     let mut open = case.references().filter(|&(user, import)| {
         staying[user] && !case.scope.bind(import).is_some_and(|(provider, _)| staying[provider])
     });
     verbatim.architecture == case.process.search.architecture
-        && open.all(|(_, import)| {
-            let name = import.name.strip_prefix('P').unwrap_or(&import.name);
-            offer.serves(import) && !unsupported.iter().any(|it| it == name)
-        })
+        && open.all(|(_, import)| offer.serves(import))
 }
