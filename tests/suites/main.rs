@@ -10,6 +10,7 @@ mod c_programs;
 mod compile;
 mod counters;
 mod devices;
+mod every_function;
 mod failures;
 mod hosts;
 mod installation;
@@ -36,6 +37,7 @@ fn main() -> Result<ExitCode> {
         lab::tests(),
         mpi4py::tests(),
         abi::tests(),
+        every_function::tests(),
         installation::tests(),
         usage::tests(),
         failures::tests(),
