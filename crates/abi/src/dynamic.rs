@@ -38,7 +38,7 @@ unsafe fn program<A: Abi, R: RawHandle>(
     (name, command): Named<*mut c_char>,
     argv: Argv,
     maxprocs: i32,
-    info: R,
+    info: Named<R>,
 ) -> Result<Program> {
     // SAFETY: the crate's contract. `argv` is null, or ends with a null pointer.
     let words = unsafe {
@@ -46,7 +46,7 @@ unsafe fn program<A: Abi, R: RawHandle>(
         let words = [strings::read(name, command)?].into_iter().chain((0..).map_while(argument));
         words.map(<[u8]>::to_vec).collect()
     };
-    Ok(Program { words, maxprocs, info: handles::decode::<A, R>(Object::Info, info) })
+    Ok(Program { words, maxprocs, info: (info.0, handles::decode::<A, R>(Object::Info, info.1)) })
 }
 
 pub unsafe fn command<A: Abi, R: RawHandle>(
@@ -57,7 +57,7 @@ pub unsafe fn command<A: Abi, R: RawHandle>(
     info: R,
 ) -> impl FnOnce() -> Result<Vec<Program>> {
     // SAFETY: the crate's contract.
-    move || Ok(vec![unsafe { program::<A, R>((name, command), argv, maxprocs, info) }?])
+    move || Ok(vec![unsafe { program::<A, R>((name, command), argv, maxprocs, ("info", info)) }?])
 }
 
 pub unsafe fn commands<A: Abi, R: RawHandle>(
@@ -72,10 +72,11 @@ pub unsafe fn commands<A: Abi, R: RawHandle>(
         let count = length(count.0, count.1)?;
         let names = arrays::read(commands.0, commands.1, count, std::convert::identity)?;
         let maxprocs = arrays::read(maxprocs.0, maxprocs.1, count, std::convert::identity)?;
-        let infos = arrays::read(infos.0, infos.1, count, std::convert::identity)?;
+        let given = arrays::read(infos.0, infos.1, count, std::convert::identity)?;
         let read = |index: usize| {
             let argv = if argvs.is_null() { std::ptr::null_mut() } else { argvs.add(index).read() };
-            program::<A, R>(("a command", names[index]), argv, maxprocs[index], infos[index])
+            let info = (infos.0, given[index]);
+            program::<A, R>(("a command", names[index]), argv, maxprocs[index], info)
         };
         (0..count).map(read).collect()
     }

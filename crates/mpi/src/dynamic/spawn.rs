@@ -22,7 +22,8 @@ pub struct Program {
     /// The command, and then its arguments.
     pub words: Vec<Vec<u8>>,
     pub maxprocs: i32,
-    pub info: Handle,
+    /// With the name of its argument.
+    pub info: (&'static str, Handle),
 }
 
 pub(super) struct Parent {
@@ -72,7 +73,7 @@ pub fn comm_spawn(
 fn describe(mpi: &Mpi, programs: Vec<Program>) -> Result<Spawn> {
     let command = |Program { words, maxprocs, info }| {
         let negative = |_| Error::negative(Class::Arg, "maxprocs", i64::from(maxprocs));
-        let info = mpi.infos.get_unless_null("info", info)?.unwrap_or_default();
+        let info = mpi.infos.get_unless_null(info.0, info.1)?.unwrap_or_default();
         let hint = |key: &&str| Some((key.as_bytes().to_vec(), info.get(key.as_bytes())?));
         let hints = HINTS.iter().filter_map(hint).collect();
         Ok(Command { words, maxprocs: usize::try_from(maxprocs).map_err(negative)?, hints })
