@@ -185,6 +185,53 @@ static void the_users_own_classes_and_codes(void) {
     MPI_Remove_error_class(class);
 }
 
+static void record_file(MPI_File *file, int *code, ...) {
+    CHECK(*file == MPI_FILE_NULL);
+    calls++;
+    seen_code = *code;
+}
+
+static void the_null_file_has_a_handler(void) {
+    MPI_Errhandler handler, found;
+    MPI_File_get_errhandler(MPI_FILE_NULL, &found);
+    CHECK(found == MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&found);
+    MPI_File_create_errhandler(record_file, &handler);
+    MPI_File_set_errhandler(MPI_FILE_NULL, handler);
+    MPI_File_get_errhandler(MPI_FILE_NULL, &found);
+    CHECK(found == handler);
+    calls = 0;
+    CHECK_EQ(MPI_File_call_errhandler(MPI_FILE_NULL, MPI_ERR_QUOTA), MPI_SUCCESS);
+    CHECK(calls == 1 && class_of(seen_code) == MPI_ERR_QUOTA);
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&found);
+    MPI_Errhandler_free(&handler);
+}
+
+static MPI_Session seen_session;
+
+static void record_session(MPI_Session *session, int *code, ...) {
+    calls++;
+    seen_session = *session;
+    seen_code = *code;
+}
+
+static void a_session_has_a_handler(void) {
+    MPI_Session session;
+    MPI_Errhandler handler, found;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Session_create_errhandler(record_session, &handler);
+    MPI_Session_set_errhandler(session, handler);
+    MPI_Session_get_errhandler(session, &found);
+    CHECK(found == handler);
+    calls = 0;
+    CHECK_EQ(MPI_Session_call_errhandler(session, MPI_ERR_OTHER), MPI_SUCCESS);
+    CHECK(calls == 1 && seen_session == session && class_of(seen_code) == MPI_ERR_OTHER);
+    MPI_Errhandler_free(&found);
+    MPI_Errhandler_free(&handler);
+    MPI_Session_finalize(&session);
+}
+
 int main(void) {
     start();
     RUN(predefined_handlers);
@@ -194,5 +241,7 @@ int main(void) {
     RUN(an_error_with_no_communicator_goes_to_self);
     RUN(each_class_is_its_own_class_and_has_its_own_string);
     RUN(the_users_own_classes_and_codes);
+    RUN(the_null_file_has_a_handler);
+    RUN(a_session_has_a_handler);
     return MPI_Finalize();
 }
