@@ -90,7 +90,10 @@ impl Future for Transfer<'_> {
     fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
         let Some(id) = self.id else { return Poll::Ready(()) };
         let Some(completion) = self.call.mpi.engine().reap(id) else {
-            self.call.wakeup.inspect(|wakeup| wakeup.after(id));
+            if let Some(wakeup) = self.call.wakeup {
+                wakeup.after(id);
+                self.call.will_be_woken.set(true);
+            }
             return Poll::Pending;
         };
         self.id = None;

@@ -63,7 +63,9 @@ pub struct Call<'a> {
     tag: Tag,
     /// For a call that is polled only when it is woken.
     wakeup: Option<Wakeup>,
-    /// It has come to a board, whose flags wake nobody.
+    /// This poll ended at something that will wake it.
+    will_be_woken: Cell<bool>,
+    /// It has come to a board, whose flags wake nobody, and may watch them beside a message.
     is_on_board: Cell<bool>,
     fault: Cell<Option<Error>>,
 }
@@ -85,8 +87,8 @@ impl<'a> Call<'a> {
         wakeup: Option<Wakeup>,
     ) -> Call<'a> {
         let routes = &comm.channel.collectives.routes;
-        let (is_on_board, fault) = Default::default();
-        Call { mpi, comm, routes, lane, tag, wakeup, is_on_board, fault }
+        let (will_be_woken, is_on_board, fault) = Default::default();
+        Call { mpi, comm, routes, lane, tag, wakeup, will_be_woken, is_on_board, fault }
     }
 
     /// To the communicator's ranks; for an intercommunicator, to those of the remote group.
@@ -127,7 +129,7 @@ impl<'a> Call<'a> {
         let mut future = pin!(body(self));
         poll_fn(|context| {
             let poll = future.as_mut().poll(context);
-            if self.is_on_board.get() {
+            if !self.will_be_woken.take() || self.is_on_board.get() {
                 self.wakeup.inspect(|wakeup| wakeup.wake());
             }
             poll
@@ -155,24 +157,9 @@ pub fn blocking<T>(
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
 }
 
-/// Starts the call, and gives its request. The body is polled during every wait, so it may await
-/// anything.
+/// Starts the call, and gives its request. While the body waits for a message or a turn, it is not
+/// polled until that comes. While it waits for anything else, it is polled during every wait.
 pub fn nonblocking(
-    mpi: &'static Mpi,
-    comm: &Rc<Comm>,
-    body: impl AsyncFnOnce(&Call<'_>) + 'static,
-) -> Result<Handle> {
-    let comm = comm.clone();
-    request::spawn(mpi, async move {
-        let call = Call::new(mpi, &comm, None);
-        body(&call).await;
-        call.outcome(&comm)
-    })
-}
-
-/// As [`nonblocking`], for a body that awaits only its call's links, turns and board. It costs
-/// nothing while it waits for a message or a turn.
-pub fn parking(
     mpi: &'static Mpi,
     comm: &Rc<Comm>,
     body: impl AsyncFnOnce(&Call<'_>) + 'static,
@@ -185,7 +172,7 @@ pub fn parking(
     })
 }
 
-/// As [`parking`], for a body that awaits only its call's links, and has a status to report.
+/// As [`nonblocking`], for a body that awaits only its call's links, and has a status to report.
 pub fn reporting(
     mpi: &'static Mpi,
     comm: &Rc<Comm>,
@@ -199,7 +186,7 @@ pub fn reporting(
     })
 }
 
-/// Gives a request that runs the body at every start. The body is as for [`parking`].
+/// Gives a request that runs the body at every start. The body is as for [`nonblocking`].
 ///
 /// Ranks make these in the same order, but start them in any. So each keeps one tag, and has routes
 /// of its own, on which only its own runs take turns.

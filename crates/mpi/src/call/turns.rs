@@ -60,8 +60,14 @@ impl<T: Route> Turns<T> {
         let number = tickets.replace(tickets.get().wrapping_add(1));
         if serving.get() != number {
             self.queue.park(number, call);
-            poll_fn(|_| if serving.get() == number { Poll::Ready(()) } else { Poll::Pending })
-                .await;
+            poll_fn(|_| {
+                if serving.get() == number {
+                    return Poll::Ready(());
+                }
+                call.will_be_woken.set(true);
+                Poll::Pending
+            })
+            .await;
         }
         let ticket = Ticket(&self.queue);
         let shared = match self.shared.get() {

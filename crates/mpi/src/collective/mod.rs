@@ -49,7 +49,7 @@ macro_rules! forms {
             $($argument: $type,)*
             comm: &Rc<Comm>,
         ) -> Result<Handle> {
-            call::parking(mpi, comm, $plan(mpi, $($argument,)* comm)?)
+            call::nonblocking(mpi, comm, $plan(mpi, $($argument,)* comm)?)
         }
 
         pub fn $persistent(

@@ -51,7 +51,7 @@ pub fn comm_idup_with_info(
     let (ids, parent) = (Ids::like(mpi, comm), comm.clone());
     let forming = Comm { stage: Stage::Forming, ..Comm::alone(mpi) };
     let handle = inherit(mpi, forming, comm, info.as_deref())?;
-    let request = call::parking(mpi, comm, async move |call| {
+    let request = call::nonblocking(mpi, comm, async move |call| {
         let roll = Roll::of(call, ids.entry()).await;
         if let Err(error) = finish_forming(mpi, handle, ids.connect(&roll, &parent)) {
             call.fail(error);
