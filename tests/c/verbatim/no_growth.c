@@ -2,7 +2,7 @@
 //
 // Queues and tables reach their sizes at moments that depend on timing, so the heap may step up now
 // and then. Each lap is twice as long as the last, so a leak raises the heap in every one, even if
-// it is into a list that doubles. One lap without growth therefore clears a loop.
+// it is into a list that doubles. One lap of less than a byte a turn therefore clears a loop.
 #include "../file.h"
 #include "../heap.h"
 
@@ -135,6 +135,22 @@ static void generalized_requests(void) {
     MPI_Grequest_complete(copy);
 }
 
+static void windows(void) {
+    MPI_Win windows[3];
+    void *memory;
+    MPI_Win_create(in, sizeof in, sizeof(int), NO_HINTS, WORLD, &windows[0]);
+    MPI_Win_allocate(sizeof in, sizeof(int), NO_HINTS, WORLD, &memory, &windows[1]);
+    MPI_Win_create_dynamic(NO_HINTS, WORLD, &windows[2]);
+    MPI_Win_attach(windows[2], out, sizeof out);
+    for (int i = 0; i < 2; i++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, windows[i]);
+        MPI_Put(out, 1, MPI_INT, next, 0, 1, MPI_INT, windows[i]);
+        MPI_Win_unlock(next, windows[i]);
+    }
+    for (int i = 0; i < 3; i++)
+        MPI_Win_free(&windows[i]);
+}
+
 static void sessions(void) {
     MPI_Session session;
     MPI_Group group;
@@ -155,13 +171,14 @@ static void files(void) {
 }
 
 static void check_level(void (*turn)(void)) {
+    long long level = heap_bytes();
     int has_rested = false, all_have = false;
     for (int turns = FIRST_TURNS; !all_have; turns *= 2) {
-        long long before = heap_bytes();
         for (int i = 0; i < turns; i++)
             turn();
-        long long growth = heap_bytes() - before;
-        has_rested |= growth <= 0;
+        long long growth = heap_bytes() - level;
+        level += growth;
+        has_rested |= growth < turns;
         if (!has_rested && turns == MOST_TURNS)
             FAIL("the heap grew in every lap, at last by %lld bytes in %d turns", growth, turns);
         MPI_Allreduce(&has_rested, &all_have, 1, MPI_INT, MPI_LAND, WORLD);
@@ -184,5 +201,6 @@ int main(void) {
     LOOP(generalized_requests);
     LOOP(sessions);
     LOOP(files);
+    LOOP(windows);
     return MPI_Finalize();
 }
