@@ -49,7 +49,9 @@ pub enum Errand {
     Ready {
         port: Bytes,
     },
-    /// It has disconnected from its parent.
+    /// It has met its parent.
+    Attached,
+    /// It has disconnected from it.
     Detached,
     /// The port, and then each command's number of processes in decimal.
     Started(Vec<Bytes>),
@@ -92,6 +94,7 @@ impl Errand {
                 )
             }
             Self::Ready { port } => tagged("ready", &[port]),
+            Self::Attached => tagged("attached", &[]),
             Self::Detached => tagged("detached", &[]),
             Self::Started(reply) => tagged("started", &[&pack(reply)]),
             Self::Failed { status, report, is_attached } => {
@@ -119,6 +122,7 @@ impl Errand {
                 host: u64::from_le_bytes(host[..].try_into().ok()?),
             }),
             (b"ready", [port]) => Self::Ready { port: port.clone() },
+            (b"attached", []) => Self::Attached,
             (b"detached", []) => Self::Detached,
             (b"started", [reply]) => Self::Started(unpack(reply)?),
             (b"failed", [flags, report]) => {

@@ -16,9 +16,17 @@ pub(crate) struct Employer {
     pub link: Launcher,
     /// By command.
     pub counts: Vec<usize>,
-    /// Whether the parent is still connected, and so must share the job's fate.
-    pub is_attached: bool,
-    has_started: bool,
+    stage: Stage,
+}
+
+/// The ranks report each stage, in any order among them. It only ever goes downward.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Starting,
+    Started,
+    /// The parent is connected, and so shares the job's fate.
+    Attached,
+    Detached,
 }
 
 impl Employer {
@@ -27,7 +35,7 @@ impl Employer {
         let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         let link = Launcher::over(socket);
-        Ok(Employer { link, counts: Vec::new(), is_attached: true, has_started: false })
+        Ok(Employer { link, counts: Vec::new(), stage: Stage::Starting })
     }
 
     /// It says nothing unasked, so anything to read is the end.
@@ -41,8 +49,13 @@ impl Employer {
         self.link.ask(errand).unwrap_or_else(|error| Err(error.to_string()))
     }
 
+    pub(super) fn reach(&mut self, stage: Stage) {
+        self.stage = self.stage.max(stage);
+    }
+
     pub fn report_ready(&mut self, port: &[u8]) {
-        if !std::mem::replace(&mut self.has_started, true) {
+        if self.stage == Stage::Starting {
+            self.stage = Stage::Started;
             let counts = self.counts.iter().map(|count| count.to_string().into_bytes());
             self.tell(&Errand::Started([port.into()].into_iter().chain(counts).collect()));
         }
@@ -50,19 +63,21 @@ impl Employer {
 
     /// Hands over the job's last words, and gives the status to exit with.
     pub fn report_end(&self, failure: Failure, is_fatal: bool, program: &str) -> u8 {
+        let has_started = self.stage != Stage::Starting;
         let Failure { status, report } = match failure {
-            Failure { status: 0, .. } if !self.has_started => {
+            Failure { status: 0, .. } if !has_started => {
                 let error = Error::new(format!("{program} has ended without calling MPI_Init"))
                     .with_help("only an MPI program that is linked with Verbatim can be spawned");
                 Failure::new(GENERAL, error)
             }
             Failure { status: 0, .. } if !is_fatal => return 0,
-            Failure { status, report } if self.has_started && !report.is_empty() => {
+            Failure { status, report } if has_started && !report.is_empty() => {
                 Failure { status, report: format!("{report}  in the job spawned as {program}\n") }
             }
             failure => failure,
         };
-        self.tell(&Errand::Failed { status, report, is_attached: self.is_attached && is_fatal });
+        let is_attached = self.stage == Stage::Attached && is_fatal;
+        self.tell(&Errand::Failed { status, report, is_attached });
         status
     }
 

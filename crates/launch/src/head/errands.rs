@@ -9,6 +9,7 @@ use boot::Error;
 use boot::errand::{self, Bytes, Errand, Reply, Spawn};
 use boot::protocol;
 
+use super::employer::Stage as Tie;
 use super::{Cause, Head, Stage};
 use crate::commission::{self, Assignment};
 use crate::failure::{Failure, GENERAL};
@@ -83,7 +84,8 @@ impl Head<'_> {
             Errand::Ready { port } => {
                 self.employer.iter_mut().for_each(|it| it.report_ready(&port))
             }
-            Errand::Detached => self.employer.iter_mut().for_each(|it| it.is_attached = false),
+            Errand::Attached => self.employer.iter_mut().for_each(|it| it.reach(Tie::Attached)),
+            Errand::Detached => self.employer.iter_mut().for_each(|it| it.reach(Tie::Detached)),
             about_names => {
                 let reply = match &self.employer {
                     Some(employer) => employer.ask(&about_names),

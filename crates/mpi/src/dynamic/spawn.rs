@@ -128,6 +128,7 @@ pub(crate) fn meet_parent(mpi: &'static Mpi) -> Result<()> {
         let line = port::accept(mpi, &name, Some(port::usual_timeout(mpi)));
         port::close_port(mpi, &name).and(line)
     })?;
+    job(mpi).tell(&Errand::Attached);
     let parent = mpi.comms.get("parent", handle)?;
     comm::comm_set_name(mpi, &parent, b"MPI_COMM_PARENT")?;
     let (comm, group) = (Rc::downgrade(&parent), parent.channel.peers().clone());
