@@ -7,6 +7,7 @@
 #include "../c/check.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -66,6 +67,29 @@ static void share_a_file(MPI_Comm all) {
     free(ranks);
 }
 
+// Each process counts itself in every window, and gives its rank to the next.
+static void share_a_window(MPI_Comm all) {
+    int own, count, one = 1, *cells;
+    MPI_Comm_rank(all, &own);
+    MPI_Comm_size(all, &count);
+    MPI_Win win;
+    MPI_Win_allocate(2 * sizeof(int), sizeof(int), MPI_INFO_NULL, all, &cells, &win);
+    cells[0] = 0;
+    MPI_Win_fence(0, win);
+    MPI_Put(&own, 1, MPI_INT, (own + 1) % count, 1, 1, MPI_INT, win);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+    for (int target = 0; target < count; target++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win);
+        MPI_Accumulate(&one, 1, MPI_INT, target, 0, 1, MPI_INT, MPI_SUM, win);
+        MPI_Win_unlock(target, win);
+    }
+    MPI_Barrier(all);
+    MPI_Win_lock(MPI_LOCK_SHARED, own, 0, win);
+    CHECK_INTS(cells, count, (own + count - 1) % count);
+    MPI_Win_unlock(own, win);
+    MPI_Win_free(&win);
+}
+
 // Groups alone keep the jobs connected, once their communicators are freed.
 static MPI_Comm remake_from_groups(MPI_Comm inter, bool is_guest) {
     MPI_Group ours, theirs, both;
@@ -78,6 +102,7 @@ static MPI_Comm remake_from_groups(MPI_Comm inter, bool is_guest) {
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Comm_create_from_group(both, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
     share_a_file(all);
+    share_a_window(all);
     MPI_Comm_free(&all);
     MPI_Intercomm_create_from_groups(ours, 0, theirs, 0, "inter", MPI_INFO_NULL,
                                      MPI_ERRORS_ARE_FATAL, &inter);
@@ -218,24 +243,40 @@ static int entries(const char *directory) {
     return count;
 }
 
+// A process that stands in for mpiexec has a child for each job until that ends, and collects it.
+static void await_launchers(void) {
+    siginfo_t child;
+    while (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0)
+        sleep_ms(1);
+    glob_t names;
+    for (bool is_busy = true; is_busy; globfree(&names)) {
+        is_busy = false;
+        glob("/proc/self/task/*/comm", 0, NULL, &names);
+        for (size_t i = 0; i < names.gl_pathc; i++) {
+            char name[32] = "";
+            FILE *file = fopen(names.gl_pathv[i], "r");
+            is_busy |= !file || !fgets(name, sizeof name, file) || is(name, "verbatim-spawn\n");
+            if (file)
+                fclose(file);
+        }
+    }
+}
+
 // Tables of handles reach their size within the first rounds.
 static void loop(int count) {
     enum { WARM = 5 };
-    int descriptors = 0, threads = entries("/proc/self/task");
+    int descriptors = 0;
     size_t heap = 0;
     for (int round = 0; round < WARM + count; round++) {
         MPI_Comm inter = spawn(1, "leave", NULL);
         MPI_Comm_disconnect(&inter);
         if (round == WARM - 1 || round == WARM + count - 1) {
-            // A process that stands in for mpiexec has a thread for each job until that ends.
-            while (entries("/proc/self/task") > threads)
-                sleep_ms(1);
+            await_launchers();
             if (round < WARM)
                 descriptors = entries("/proc/self/fd"), heap = mallinfo2().uordblks;
         }
     }
     CHECK_EQ(entries("/proc/self/fd"), descriptors);
-    CHECK(waitpid(-1, NULL, WNOHANG) == -1);
     printf("%ld\n", (long)mallinfo2().uordblks - (long)heap);
 }
 

@@ -10,6 +10,7 @@ mod c_programs;
 mod compile;
 mod counters;
 mod devices;
+mod dynamic;
 mod every_function;
 mod failures;
 mod hosts;
@@ -43,6 +44,7 @@ fn main() -> Result<ExitCode> {
         failures::tests(),
         sessions::tests(),
         devices::tests(),
+        dynamic::tests(),
         hosts::tests(),
         launchers::tests(),
         tcp::tests(),

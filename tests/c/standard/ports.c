@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static char port[MPI_MAX_PORT_NAME], service[64];
+// MPICH's names can be longer than its MPI_MAX_PORT_NAME, and a hint says that there is room.
+static char port[4 * KIB], service[64];
+static MPI_Info roomy;
 
 // Swaps world ranks with the other group's rank 0.
 static int meet(MPI_Comm inter) {
@@ -16,14 +18,14 @@ static int meet(MPI_Comm inter) {
 
 static void a_published_port_is_found(void) {
     if (rank == 0) {
-        MPI_Open_port(MPI_INFO_NULL, port);
+        MPI_Open_port(roomy, port);
         snprintf(service, sizeof service, "ports-test-%ld", (long)getpid());
-        MPI_Publish_name(service, MPI_INFO_NULL, port);
+        MPI_Publish_name(service, roomy, port);
     }
     MPI_Bcast(service, sizeof service, MPI_CHAR, 0, MPI_COMM_WORLD);
     MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
-    char found[MPI_MAX_PORT_NAME];
-    MPI_Lookup_name(service, MPI_INFO_NULL, found);
+    char found[sizeof port];
+    MPI_Lookup_name(service, roomy, found);
     CHECK_STR(found, port);
 }
 
@@ -107,10 +109,13 @@ static void a_socket_joins_two_processes(void) {
 
 int main(void) {
     start();
+    MPI_Info_create(&roomy);
+    MPI_Info_set(roomy, "port_name_size", "4096");
     RUN(a_published_port_is_found);
     RUN(clients_queue_at_a_port);
     RUN(two_halves_connect);
     RUN(a_socket_joins_two_processes);
     RUN(an_unpublished_name_is_gone);
+    MPI_Info_free(&roomy);
     return MPI_Finalize();
 }

@@ -63,7 +63,7 @@ static void merge_and_divide(MPI_Comm inter) {
 }
 
 static void two_commands_make_one_job(void) {
-    char *commands[] = {self, self}, *first[] = {"first", "a b", "", NULL},
+    char *commands[] = {self, self}, *first[] = {"first", "a b", ":", NULL},
          *second[] = {"second", NULL}, **argvs[] = {first, second};
     int counts[] = {1, 1}, codes[] = {BLANK, BLANK, BLANK};
     MPI_Info infos[] = {MPI_INFO_NULL, MPI_INFO_NULL};
@@ -88,7 +88,7 @@ static void be_one_of_two(MPI_Comm parent, int argc, char **argv) {
     if (rank == 0) {
         CHECK_EQ(argc, 4);
         CHECK_STR(argv[2], "a b");
-        CHECK_STR(argv[3], "");
+        CHECK_STR(argv[3], ":");
     } else {
         CHECK_STR(argv[1], "second");
     }

@@ -43,6 +43,10 @@ fn an_allocation_gives_the_hosts_and_srun_starts_them() -> Result<()> {
     workshop.build(&mut mpicc(), &program("fail.c"))?;
     prints(run("SLURM_MPI_TYPE=pmi2 salloc -Q -N 2 mpiexec -ppn 2 ./fail never | wc -l")?, "4\n")?;
 
+    workshop.build(&mut mpicc(), &program("jobs.c"))?;
+    let spawn = "VERBATIM_NETWORK=tcp salloc -Q -N 3 mpiexec -n 1 ./jobs spawn 2 where | sort";
+    prints(run(spawn)?, "child 0 of 2 on node1 in 3\nchild 1 of 2 on node2 in 3\n")?;
+
     let outcome = run("salloc -Q -N 2 mpiexec -host node1 --prefix /absent true")?;
     fails(&outcome, 1, &["on node1", "install this version"])?;
 

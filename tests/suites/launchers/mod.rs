@@ -4,6 +4,7 @@ mod exchange;
 mod nesting;
 mod refusals;
 mod site;
+mod spawning;
 
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -62,6 +63,7 @@ fn runs(launcher: Launcher, protocol: &str) -> Result<()> {
     if protocol == "PMIx" {
         a_tasks_second_program_is_refused(&site, launcher)?;
     }
+    spawning::spawns_and_publishes(&site, launcher)?;
     a_ranks_own_programs_run_alone(&site, launcher)
 }
 

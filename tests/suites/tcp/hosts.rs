@@ -11,7 +11,7 @@ use xtask::process::{Outcome, Run};
 
 use super::{LONG_BYTES, Subject, failed, succeeds};
 use crate::compile::{Workshop, mpicc};
-use crate::counters::counter_of;
+use crate::counters::{counter_of, silent};
 use crate::job::{LONG_TIME_LIMIT, TIME_LIMIT, mentions};
 use crate::test;
 
@@ -67,9 +67,7 @@ fn on_four_hosts(source: &Path, stem: &str) -> Result<()> {
     let program = Workshop::new(&format!("tcp/c/{stem}"))?.build(&mut mpicc(), source)?;
     let cluster = Cluster::start(&Plan::of(4))?;
     for per_host in [1, 2] {
-        let outcome = carried(&cluster, per_host, mpiexec(&cluster, per_host).arg(&program))?;
-        let only_counters = outcome.stderr.lines().count() == 4 * per_host;
-        ensure!(outcome.stdout.is_empty() && only_counters, "not silent: {outcome}");
+        silent(&carried(&cluster, per_host, mpiexec(&cluster, per_host).arg(&program))?)?;
     }
     Ok(())
 }
