@@ -25,8 +25,10 @@ static void await_file(const char *name) {
 }
 
 static void write_file(const char *name, const char *text) {
-    FILE *file = fopen("unfinished", "w");
-    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0 && rename("unfinished", name) == 0);
+    char draft[32];
+    snprintf(draft, sizeof draft, "draft-%ld", (long)getpid());
+    FILE *file = fopen(draft, "w");
+    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0 && rename(draft, name) == 0);
 }
 
 // Every process sends every other a long message.
