@@ -1,6 +1,7 @@
 //! Every one of the OSU Micro-Benchmarks that MVAPICH ships, with validation where it has any.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
@@ -10,8 +11,8 @@ use xtask::peers::Peer;
 use xtask::process::{Outcome, Run};
 
 use super::{ANY_RANKS, rows};
-use crate::compile::Workshop;
-use crate::job::{Binding, Job, LONG_TIME_LIMIT, OVER_TCP, mentions};
+use crate::compile::{Workshop, ours};
+use crate::job::{Binding, Job, LONG_TIME_LIMIT, OVER_TCP, TIME_LIMIT, mentions};
 use crate::test;
 
 const POINT_TO_POINT: [(&str, &[usize]); 9] = [
@@ -111,12 +112,21 @@ impl Benchmark<'_> {
         Ok(())
     }
 
-    /// Its receivers double the size, whatever step they are told.
+    /// It never calls `MPI_Finalize`, so the job ends in that complaint, perhaps a row early. Only
+    /// a rank that ran on Verbatim can earn it.
     fn with_threads(&self) -> Result<()> {
-        let args = ["-m", "4:1048576", "-i", "4", "-x", "2", "-t", "2:2", "-c", "-u", "1"];
-        let outcome = self.job.run(2, &self.program, &args)?;
-        reaches(&outcome, LARGEST)?;
+        let mut mpiexec = ours("mpiexec");
+        // Its receivers double the size, whatever step they are told.
+        let args = ["-m", "4:2097152", "-i", "4", "-x", "2", "-t", "2:2", "-c", "-u", "1"];
+        let outcome = self.preloaded(mpiexec.args(["-n", "2"])).args(args).capture(TIME_LIMIT)?;
+        mentions(&outcome, &outcome.stderr, &["without calling MPI_Finalize"])?;
+        mentions(&outcome, &outcome.stdout, &[LARGEST])?;
         every_row_ends_with(&outcome, "Pass")
+    }
+
+    fn preloaded<'c>(&self, mpiexec: &'c mut Command) -> &'c mut Command {
+        mpiexec.arg("-wdir").arg(paths::dist().join("lib"));
+        mpiexec.args(["-x", &format!("LD_PRELOAD=./{SONAME}")]).arg(&self.program)
     }
 
     fn times_once(&self, rank_counts: &[usize]) -> Result<()> {
@@ -161,8 +171,7 @@ impl Benchmark<'_> {
         let mut mpiexec = cluster.host(0).command(paths::dist().join("bin/mpiexec"));
         mpiexec.env("VERBATIM_NETWORK", "tcp").env("VERBATIM_COUNTERS", "on");
         mpiexec.args(["-hosts", &cluster.host_list(), "-ppn", "2", "-n", "6"]);
-        mpiexec.arg("-wdir").arg(paths::dist().join("lib"));
-        mpiexec.args(["-x", &format!("LD_PRELOAD=./{SONAME}")]).arg(&self.program).args(BRIEFLY);
+        self.preloaded(&mut mpiexec).args(BRIEFLY);
         let outcome = mpiexec.capture(LONG_TIME_LIMIT)?.success()?;
         reaches(&outcome, LARGEST)?;
         crate::counters::counted(&outcome, &["tcp_bytes_sent"])
