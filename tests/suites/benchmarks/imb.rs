@@ -23,6 +23,9 @@ const OPENMP: Bundle = Bundle {
 /// The benchmarks whose tables have one row, whatever sizes were asked for.
 const UNSIZED: [&str; 3] = ["barrier", "fetch_and_op", "compare_and_swap"];
 
+/// `IMB-RMA` announces these on any number of ranks, but runs them only on two.
+const ONLY_PAIRS: [&str; 2] = ["Fetch_and_op", "Compare_and_swap"];
+
 pub fn tests() -> Vec<Trial> {
     if !Peer::ALL.contains(&Peer::Intel) {
         return Vec::new();
@@ -36,7 +39,7 @@ pub fn tests() -> Vec<Trial> {
         };
         add("short", &[], &[2], 16);
         add("long", &[], ANY_RANKS, 22);
-        add("tcp", OVER_TCP, &[3], 18);
+        add("tcp", OVER_TCP, &[2, 3], 18);
     }
     for (case, settings) in [("long", &[][..]), ("tcp", OVER_TCP)] {
         let body = move || with_threads(case, settings);
@@ -56,7 +59,7 @@ fn imb(name: &str, case: &str, settings: Settings, counts: &[usize], log_bytes: 
         let args = ["-iter", "10", "-msglog", &sizes, "-npmin", &all];
         let outcome = job.run_with(settings, ranks, &program, &args)?;
         mentions(&outcome, &outcome.stdout, &["All processes entering MPI_Finalize"])?;
-        check_tables(&outcome, 1 << log_bytes)?;
+        check_tables(&outcome, ranks, 1 << log_bytes)?;
     }
     Ok(())
 }
@@ -87,13 +90,14 @@ fn with_threads(case: &str, settings: Settings) -> Result<()> {
 }
 
 /// Each benchmark that the run announced has a table, which reaches the largest size.
-pub fn check_tables(outcome: &Outcome, largest: usize) -> Result<()> {
+pub fn check_tables(outcome: &Outcome, ranks: usize, largest: usize) -> Result<()> {
     let mut sections = outcome.stdout.split("# Benchmarking ");
     let preamble = sections.next().and_then(|text| text.split_once("Benchmarks to run:"));
     let list = preamble.map_or("", |(_, list)| list).lines();
     // Indented lines are remarks.
     let names = list.filter_map(|line| line.strip_prefix("# ")).map(name_of);
-    let announced: BTreeSet<_> = names.filter(|name| !name.is_empty()).collect();
+    let runs = |name: &&str| !name.is_empty() && (ranks == 2 || !ONLY_PAIRS.contains(name));
+    let announced: BTreeSet<_> = names.filter(runs).collect();
     let found: BTreeSet<_> = sections.clone().map(name_of).collect();
     ensure!(!found.is_empty() && found == announced, "tables are missing: {outcome}");
     sections.try_for_each(|table| check_table(outcome, table, largest))

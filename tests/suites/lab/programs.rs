@@ -52,7 +52,7 @@ pub fn imb(fabric: Fabric) -> Result<()> {
     let outcome = bed.lab.capture(0, &mpirun, IMB_LIMIT)?.success()?;
 
     mentions(&outcome, &outcome.stdout, &["All processes entering MPI_Finalize"])?;
-    check_tables(&outcome, 1 << IMB_LOG_BYTES)?;
+    check_tables(&outcome, 4, 1 << IMB_LOG_BYTES)?;
     connected_by(fabric, &outcome)?;
     counted(&outcome, &["verbs_srq_frames", "verbs_zero_copy_bytes"])?;
     ensure!(bed.packets(0)? > 0, "the device saw nothing of the job");
