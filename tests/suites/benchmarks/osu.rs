@@ -55,9 +55,11 @@ const BRIEFLY: [&str; 6] = ["-m", "4:1048576:8", "-i", "3", "-x", "1"];
 /// What MVAPICH calls its library.
 const SONAME: &str = "libmpi.so.0";
 
+type Body = Box<dyn FnOnce(&Benchmark) -> Result<()> + Send>;
+
 pub fn tests() -> Vec<Trial> {
     let mut tests = Vec::new();
-    let mut add = |path: String, body: Box<dyn FnOnce(&Benchmark) -> Result<()> + Send>| {
+    let mut add = |path: String, body: Body| {
         let name = format!("osu::{}", path.replace('/', "::"));
         tests.push(test(name, move || run(&path, body)).with_ignored_flag(true));
     };
@@ -93,7 +95,7 @@ struct Benchmark<'a> {
     job: Job<'a>,
 }
 
-fn run(path: &str, body: impl FnOnce(&Benchmark) -> Result<()>) -> Result<()> {
+fn run(path: &str, body: Body) -> Result<()> {
     Peer::Mvapich.install()?;
     let program = Peer::Mvapich.prefix().join("libexec/osu-micro-benchmarks/mpi").join(path);
     let workshop = Workshop::new(&format!("osu/{path}"))?;
