@@ -2,6 +2,7 @@
 #include "../check.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -100,7 +101,9 @@ static void a_socket_joins_two_processes(void) {
     MPI_Comm inter;
     CHECK_EQ(MPI_Comm_join(fd, &inter), MPI_SUCCESS);
     // The socket is the program's again, with nothing taken and nothing left over.
+    // MPICH leaves it nonblocking.
     char heard = 0;
+    fcntl(fd, F_SETFL, 0);
     CHECK(write(fd, "!", 1) == 1 && read(fd, &heard, 1) == 1 && heard == '!');
     close(fd);
     CHECK_EQ(meet(inter), first + second - rank);
