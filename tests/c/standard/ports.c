@@ -30,23 +30,6 @@ static void a_published_port_is_found(void) {
     CHECK_STR(found, port);
 }
 
-static void clients_queue_at_a_port(void) {
-    MPI_Comm inter;
-    if (rank != 0) {
-        MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &inter);
-        CHECK_EQ(meet(inter), 0);
-        MPI_Comm_disconnect(&inter);
-        return;
-    }
-    int sum = 0;
-    for (int served = 1; served < size; served++) {
-        MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &inter);
-        sum += meet(inter);
-        MPI_Comm_disconnect(&inter);
-    }
-    CHECK_EQ(sum, size * (size - 1) / 2);
-}
-
 static void two_halves_connect(void) {
     if (size == 1)
         return;
@@ -115,7 +98,6 @@ int main(void) {
     MPI_Info_create(&roomy);
     MPI_Info_set(roomy, "port_name_size", "4096");
     RUN(a_published_port_is_found);
-    RUN(clients_queue_at_a_port);
     RUN(two_halves_connect);
     RUN(a_socket_joins_two_processes);
     RUN(an_unpublished_name_is_gone);

@@ -106,6 +106,23 @@ static void bad_ports_fail_everywhere(void) {
     CHECK_FAILS(MPI_Close_port(port), MPI_ERR_PORT, "port_name");
 }
 
+// The standard promises this too, but MPICH can crash.
+static void clients_queue_at_a_port(void) {
+    if (rank == 0)
+        MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
+    int sum = 0, other;
+    for (int turn = 1; turn < (rank == 0 ? size : 2); turn++) {
+        CHECK_EQ((rank == 0 ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0,
+                                                                  MPI_COMM_SELF, &inter),
+                 MPI_SUCCESS);
+        MPI_Sendrecv(&rank, 1, MPI_INT, 0, 0, &other, 1, MPI_INT, 0, 0, inter, MPI_STATUS_IGNORE);
+        sum += other;
+        MPI_Comm_disconnect(&inter);
+    }
+    CHECK_EQ(sum, rank == 0 ? size * (size - 1) / 2 : 0);
+}
+
 static void bad_names_are_refused(void) {
     char service[64];
     snprintf(service, sizeof service, "a name; with=anything\n%ld", (long)getpid());
@@ -146,6 +163,7 @@ int main(int argc, char **argv) {
     RUN(bad_spawns_fail_everywhere);
     RUN(a_soft_spawn_starts_fewer);
     RUN(bad_ports_fail_everywhere);
+    RUN(clients_queue_at_a_port);
     RUN(bad_names_are_refused);
     RUN(bad_sockets_and_communicators_are_refused);
     return MPI_Finalize();
