@@ -94,10 +94,17 @@ static void fortran_2008_statuses(void) {
     CHECK_STATUS(back, 3, 7, MPI_INT, 5);
 }
 
+static void half_precision(void) {
+    uint16_t one = 0x3c00, sum = 0x4000; // 1 and 2
+    MPI_Reduce_local(&one, &sum, 1, MPIX_C_FLOAT16, MPI_SUM);
+    CHECK_EQ(sum, 0x4200);
+}
+
 int main(void) {
     start();
     RUN(datatypes);
     RUN(markers);
+    RUN(half_precision);
     RUN(error_handlers);
     RUN(fortran_2008_statuses);
     return MPI_Finalize();

@@ -27,7 +27,7 @@ const PREDEFINED: &[(Basic, &[Handle])] = &[
     (Basic::U64, &[UNSIGNED_LONG_LONG, UINT64_T]),
     (Basic::Long, &[LONG]),
     (Basic::UnsignedLong, &[UNSIGNED_LONG]),
-    (Basic::F16, &[REAL2]),
+    (Basic::F16, &[REAL2, MPIX_C_FLOAT16]),
     (Basic::F32, &[FLOAT, REAL, REAL4]),
     (Basic::F64, &[DOUBLE, DOUBLE_PRECISION, REAL8]),
     (Basic::F128, &[REAL16]),
