@@ -167,6 +167,18 @@ static void darray(void) {
     CHECK_TYPE(type, BOUNDS(0, 20, 4, 10), 4, 5, 12, 13);
 }
 
+static void a_misaligned_element_lies_within_the_extent(void) {
+    MPI_Datatype inner;
+    MPI_Aint lb, inner_extent, extent;
+    MPI_Type_create_hvector(3, 4, 25, MPI_INT, &inner);
+    MPI_Type_get_extent(inner, &lb, &inner_extent);
+    MPI_Type_create_hvector(2, 3, 4 * inner_extent + 1, inner, &type);
+    MPI_Type_get_extent(type, &lb, &extent);
+    CHECK(extent >= 7 * inner_extent + 1);
+    MPI_Type_free(&type);
+    MPI_Type_free(&inner);
+}
+
 static void a_struct_is_padded_as_in_c(void) {
     struct padded {
         double number;
@@ -216,6 +228,7 @@ int main(void) {
     RUN(subarray);
     RUN(darray);
     RUN(a_struct_is_padded_as_in_c);
+    RUN(a_misaligned_element_lies_within_the_extent);
     RUN(empty_types);
     return MPI_Finalize();
 }

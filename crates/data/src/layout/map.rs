@@ -12,6 +12,8 @@ pub(super) struct TypeMap {
     pub signature: Signature,
     /// The true bounds; `None` without data.
     pub data: Option<Bounds>,
+    /// Where the last element ends, with the padding of its own type.
+    pub end: Option<isize>,
     pub markers: Markers,
     /// The strictest alignment among the basic types.
     pub alignment: usize,
@@ -74,6 +76,7 @@ impl TypeMap {
         pattern: Pattern::EMPTY,
         signature: Signature::EMPTY,
         data: None,
+        end: None,
         markers: Markers::NONE,
         alignment: 1,
     };
@@ -92,6 +95,7 @@ impl TypeMap {
             pattern,
             signature: Signature::Uniform(basic),
             data: Some(Bounds { lower: 0, upper: end as isize }),
+            end: None,
             markers: Markers::NONE,
             alignment: basic.alignment(),
         }
@@ -103,8 +107,10 @@ impl TypeMap {
         scale(count, self.pattern.size() as isize)?;
         let reach = scale(steps, stride)?;
         let grow = |bounds: Bounds| bounds.moved(reach.min(0), reach.max(0));
+        let padded = self.data.map(|data| grow(self.padded(data)?)).transpose()?;
         Ok(TypeMap {
             data: self.data.map(grow).transpose()?,
+            end: padded.map(|bounds| bounds.upper),
             markers: self.markers.moved(reach.min(0), reach.max(0))?,
             pattern: self.pattern.clone().repeated(count, stride),
             signature: self.signature.clone(),
@@ -116,6 +122,7 @@ impl TypeMap {
         let shift = |bounds: Bounds| bounds.moved(bytes, bytes);
         Ok(TypeMap {
             data: self.data.map(shift).transpose()?,
+            end: self.end.map(|end| end.checked_add(bytes).ok_or(Overflow)).transpose()?,
             markers: self.markers.moved(bytes, bytes)?,
             pattern: self.pattern.shifted(bytes),
             ..self
@@ -132,6 +139,7 @@ impl TypeMap {
             let map = map?;
             size = size.checked_add_unsigned(map.pattern.size()).ok_or(Overflow)?;
             whole.data = Bounds::hull(whole.data, map.data);
+            whole.end = whole.end.max(map.end);
             whole.markers = whole.markers.hull(map.markers);
             whole.alignment = whole.alignment.max(map.alignment);
             signatures.push((map.signature, map.pattern.size()));
@@ -147,12 +155,19 @@ impl TypeMap {
         Ok(TypeMap { markers: Markers { lower: Some(lower), upper: Some(upper) }, ..self })
     }
 
+    /// An element keeps its own padding even where it is misaligned, so that it lies within the
+    /// extent of the whole. Programs that mirror a datatype in another type system rely on that.
+    fn padded(&self, data: Bounds) -> Result<Bounds, LayoutError> {
+        let all = Bounds { upper: self.end.unwrap_or(data.upper).max(data.upper), ..data };
+        all.moved(0, (-all.extent()?).rem_euclid(self.alignment as isize))
+    }
+
     /// The markers, or else the true bounds. Only with no marker at all is the extent padded to the
     /// alignment: binaries that use `MPI_LB` alone were built for libraries that do so.
     pub fn bounds(&self) -> Result<Bounds, LayoutError> {
         let (data, Markers { lower, upper }) = (self.data.unwrap_or_default(), self.markers);
         if lower.or(upper).is_none() {
-            return data.moved(0, (-data.extent()?).rem_euclid(self.alignment as isize));
+            return self.padded(data);
         }
         Ok(Bounds { lower: lower.unwrap_or(data.lower), upper: upper.unwrap_or(data.upper) })
     }

@@ -14,6 +14,8 @@ pub struct Model {
     pub entries: Vec<(Basic, isize)>,
     /// Pairs of a lower-bound and an upper-bound marker.
     markers: Vec<(isize, isize)>,
+    /// Where the last element ends, with its padding.
+    end: Option<isize>,
 }
 
 impl Model {
@@ -22,7 +24,7 @@ impl Model {
             Some([value, index]) => vec![(value, 0), (index, value.size().max(4) as isize)],
             None => vec![(basic, 0)],
         };
-        Model { entries, markers: Vec::new() }
+        Model { entries, markers: Vec::new(), end: None }
     }
 
     fn join<'a>(copies: impl IntoIterator<Item = (&'a Model, isize)>) -> Model {
@@ -30,6 +32,9 @@ impl Model {
         for (model, by) in copies {
             whole.entries.extend(model.entries.iter().map(|&(basic, at)| (basic, at + by)));
             whole.markers.extend(model.markers.iter().map(|&(low, high)| (low + by, high + by)));
+            if !model.entries.is_empty() {
+                whole.end = whole.end.max(Some(model.bounds().1 + by));
+            }
         }
         whole
     }
@@ -62,7 +67,7 @@ impl Model {
         });
         let extent = self.extent();
         let entries = self.blocks(chosen.map(|index| (1, index as isize * extent))).entries;
-        Model { entries, markers: vec![(0, total as isize * extent)] }
+        Model { entries, markers: vec![(0, total as isize * extent)], end: None }
     }
 
     pub fn true_bounds(&self) -> (isize, isize) {
@@ -74,6 +79,7 @@ impl Model {
             return outermost(self.markers.iter().copied());
         }
         let (low, high) = self.true_bounds();
+        let high = self.end.unwrap_or(high);
         let alignment = self.entries.iter().map(|(basic, _)| basic.alignment()).max().unwrap_or(1);
         (low, low + high.abs_diff(low).next_multiple_of(alignment) as isize)
     }
