@@ -17,6 +17,7 @@ use crate::dynamic::Ties;
 pub enum Lane {
     PointToPoint,
     Collective,
+    Nonblocking,
     /// Collectives among only some of the ranks.
     Subset,
     /// Persistent collectives, which ranks may start in any order.

@@ -43,10 +43,23 @@ static void send_and_receive_disagree(void) {
     free(in), free(out);
 }
 
+static void blocking_and_nonblocking_calls_keep_separate_orders(void) {
+    int members = 1;
+    MPI_Request request;
+    if (rank != 0)
+        CHECK_EQ(MPI_Barrier(WORLD), MPI_SUCCESS);
+    MPI_Iallreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    if (rank == 0)
+        CHECK_EQ(MPI_Barrier(WORLD), MPI_SUCCESS);
+    CHECK_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    CHECK_EQ(members, size);
+}
+
 int main(void) {
     start();
     return_errors();
     RUN(bad_arguments);
     RUN(send_and_receive_disagree);
+    RUN(blocking_and_nonblocking_calls_keep_separate_orders);
     return MPI_Finalize();
 }

@@ -29,8 +29,12 @@ use turns::Turns;
 /// What the collectives on one channel share.
 #[derive(Default)]
 pub struct Collectives {
-    /// Counts the calls, which every rank makes in the same order. It is their messages' tag.
+    /// Counts the blocking calls, which every rank makes in the same order. It is their messages' tag.
     calls: Sequence,
+    /// The nonblocking calls are in an order of their own, with routes of their own. The standard
+    /// asks for one order, but other libraries do not, and programs rely on that.
+    started: Sequence,
+    background_routes: OnceCell<Box<Routes>>,
     /// Counts the persistent collectives that have been made.
     persistent: Sequence,
     routes: Routes,
@@ -71,10 +75,17 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// The next of the communicator's collectives.
+    /// The next of the communicator's blocking collectives.
     #[inline(always)]
-    fn new(mpi: &'static Mpi, comm: &'a Comm, wakeup: Option<Wakeup>) -> Call<'a> {
-        Call::apart(mpi, comm, Lane::Collective, comm.channel.collectives.calls.next(), wakeup)
+    fn new(mpi: &'static Mpi, comm: &'a Comm) -> Call<'a> {
+        Call::apart(mpi, comm, Lane::Collective, comm.channel.collectives.calls.next(), None)
+    }
+
+    /// The next of its nonblocking ones.
+    fn in_background(mpi: &'static Mpi, comm: &'a Comm, wakeup: Wakeup) -> Call<'a> {
+        let Collectives { started, background_routes, .. } = &comm.channel.collectives;
+        let call = Call::apart(mpi, comm, Lane::Nonblocking, started.next(), Some(wakeup));
+        Call { routes: background_routes.get_or_init(Box::default), ..call }
     }
 
     /// A call that is told from others by its lane and its tag.
@@ -152,7 +163,7 @@ pub fn blocking<T>(
     comm: &Rc<Comm>,
     body: impl AsyncFnOnce(&Call<'_>) -> T,
 ) -> Result<T> {
-    let call = Call::new(mpi, comm, None);
+    let call = Call::new(mpi, comm);
     let mut future = pin!(body(&call));
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
 }
@@ -166,7 +177,7 @@ pub fn nonblocking(
 ) -> Result<Handle> {
     let comm = comm.clone();
     request::spawn_parking(mpi, |wakeup| async move {
-        let call = Call::new(mpi, &comm, Some(wakeup));
+        let call = Call::in_background(mpi, &comm, wakeup);
         call.drive(body).await;
         call.outcome(&comm)
     })
@@ -180,7 +191,7 @@ pub fn reporting(
 ) -> Result<Handle> {
     let comm = comm.clone();
     request::spawn_parking(mpi, |wakeup| async move {
-        let call = Call::new(mpi, &comm, Some(wakeup));
+        let call = Call::in_background(mpi, &comm, wakeup);
         let (status, result) = body(&call).await;
         (status, result.and(call.conclude(())))
     })

@@ -1,7 +1,6 @@
 //! What a communicator's collectives set up on first use, and then take turns at.
 //!
-//! Calls have their turns in the order they were made, which is the same on every rank. So blocking
-//! and nonblocking collectives share one board, and give the same bits.
+//! Calls have their turns in the order they were made, which is the same on every rank.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
