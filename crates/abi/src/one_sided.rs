@@ -1,11 +1,12 @@
-//! Arguments of the calls that synchronise windows.
+//! Arguments of the calls on windows.
 
-use mpi::constants::{Class, LockType};
-use mpi::one_sided::Assertions;
+use mpi::constants::{Class, LockType, Object};
+use mpi::one_sided::{Assertions, UserTarget};
 use mpi::{Error, Result};
 
 use crate::constants::{MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED};
-use crate::{Abi, scalars};
+use crate::scalars::RawInteger;
+use crate::{Abi, handles, scalars};
 
 pub fn assertions<A: Abi>(name: &'static str, raw: i32) -> Result<Assertions> {
     let modes = [MODE_NOCHECK, MODE_NOSUCCEED, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE];
@@ -27,4 +28,17 @@ pub fn lock_type<A: Abi>(name: &'static str, raw: i32) -> Result<LockType> {
         Error::new(Class::Locktype, format!("{name} is {raw}, which is no kind of lock"))
             .help("pass MPI_LOCK_EXCLUSIVE or MPI_LOCK_SHARED")
     })
+}
+
+#[inline(always)]
+pub fn target<A: Abi>(
+    rank: i32,
+    displacement: isize,
+    count: impl RawInteger,
+    datatype_name: &'static str,
+    datatype: A::Handle,
+) -> UserTarget {
+    let (rank, datatype) =
+        (scalars::integer::<A>(rank), handles::decode::<A, _>(Object::Datatype, datatype));
+    UserTarget { rank, displacement, count: count.wide(), datatype, datatype_name }
 }

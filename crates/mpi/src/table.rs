@@ -157,6 +157,18 @@ impl<T, const KIND: usize> Table<T, KIND> {
         }
     }
 
+    /// Runs `visit` on the object, if there is one.
+    #[inline(always)]
+    pub fn peek<R>(&self, handle: Handle, visit: impl FnOnce(&T) -> R) -> Option<R> {
+        let slots = self.slots.borrow();
+        slots
+            .get(Self::index(handle))
+            .filter(|slot| slot.handle == handle)?
+            .object
+            .as_ref()
+            .map(visit)
+    }
+
     /// The object that the argument called `name` refers to.
     #[inline(always)]
     pub fn get(&self, name: &str, handle: Handle) -> Result<T>

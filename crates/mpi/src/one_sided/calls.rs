@@ -15,7 +15,7 @@ use crate::operation::Op;
 use crate::request::{self, Activity};
 use crate::{Data, Error, Handle, Mpi, Result, Status, UserBuffer};
 
-#[inline(always)]
+#[inline]
 fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<()> {
     win.require_access(mpi, target.rank)?;
     match win.members[target.rank].route {
@@ -23,11 +23,7 @@ fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<
         Route::Mapped => {
             // SAFETY: it is mapped.
             let memory = unsafe { target.view() }.range(0, access.len);
-            access.guarded(
-                || win.guards(target.rank),
-                #[inline(always)]
-                || access.apply(memory),
-            );
+            access.guarded(|| win.guards(target.rank), || access.apply(memory));
         }
         Route::Attached { pid } => attached::perform(win, pid, target, access)?,
         Route::Commands if win.try_rdma(mpi, target, access) => {}
@@ -36,8 +32,7 @@ fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<
     Ok(())
 }
 
-#[inline(always)]
-pub fn put(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) -> Result<()> {
+pub(super) fn put(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) -> Result<()> {
     let Some(target) = target else { return Ok(()) };
     let len = fitting_target(origin, target)?;
     let access =
@@ -45,8 +40,7 @@ pub fn put(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) -> Resu
     perform(mpi, win, target, access)
 }
 
-#[inline(always)]
-pub fn get(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) -> Result<()> {
+pub(super) fn get(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) -> Result<()> {
     let Some(target) = target else { return Ok(()) };
     let incoming = room_for(target, "origin_addr", origin)?;
     let access =
@@ -64,7 +58,6 @@ pub fn accumulate(
     combine(mpi, origin, None, target, op, win)
 }
 
-#[inline(always)]
 pub fn get_accumulate(
     mpi: &Mpi,
     origin: UserBuffer,
@@ -76,7 +69,6 @@ pub fn get_accumulate(
     combine(mpi, origin, Some(result), target, op, win)
 }
 
-#[inline(always)]
 fn combine(
     mpi: &Mpi,
     origin: UserBuffer,

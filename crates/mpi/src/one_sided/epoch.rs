@@ -5,8 +5,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use data::{Buffer, Detached};
 use engine::{Sharing, TransferId};
 
-use super::Win;
 use super::command::{LOCKED, Packet, Verb};
+use super::{Member, Win};
 use crate::constants::Class;
 use crate::errors::Responsible;
 use crate::group::Group;
@@ -61,13 +61,13 @@ pub(super) struct Epochs {
 
 impl Win {
     #[inline(always)]
+    pub(super) fn may_access(&self, member: &Member) -> bool {
+        matches!(member.grant.get(), Grant::Held(_)) || self.epochs.access.get() == Epoch::Fence
+    }
+
+    #[inline(always)]
     pub(super) fn require_access(&self, mpi: &Mpi, rank: usize) -> Result<()> {
-        if matches!(self.members[rank].grant.get(), Grant::Held(_))
-            || self.epochs.access.get() == Epoch::Fence
-        {
-            return Ok(());
-        }
-        self.gain_access(mpi, rank)
+        if self.may_access(&self.members[rank]) { Ok(()) } else { self.gain_access(mpi, rank) }
     }
 
     #[inline(never)]

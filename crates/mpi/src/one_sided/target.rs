@@ -20,6 +20,16 @@ const BATCH_SERIES: usize = 512;
 /// What the kernel and adapters move in one piece.
 const LONGEST_RUN: usize = 1 << 30;
 
+/// The arguments as the program gave them.
+#[derive(Clone, Copy)]
+pub struct UserTarget {
+    pub rank: Integer,
+    pub displacement: isize,
+    pub count: i64,
+    pub datatype: Handle,
+    pub datatype_name: &'static str,
+}
+
 /// It lies within the member's part, unless the window is dynamic and only the member can tell.
 pub struct Target {
     pub(super) rank: usize,
@@ -35,41 +45,25 @@ pub(super) struct Batch {
     pub series: Vec<Series>,
 }
 
-impl Target {
+impl UserTarget {
     /// `None` stands for `MPI_PROC_NULL`.
-    #[inline(always)]
-    pub fn check(
-        mpi: &Mpi,
-        win: &Win,
-        rank: Integer,
-        displacement: isize,
-        count: usize,
-        (name, datatype): (&str, Handle),
-    ) -> Result<Option<Target>> {
+    pub fn check(self, mpi: &Mpi, win: &Win) -> Result<Option<Target>> {
+        let UserTarget { rank, displacement, count, datatype, datatype_name } = self;
+        let count = usize::try_from(count)
+            .map_err(|_| Error::negative(Class::Count, "target_count", count))?;
         let datatype = if count == 0 && datatype == DATATYPE_NULL { BYTE } else { datatype };
-        let datatype = mpi.datatypes.get(name, datatype)?;
+        let datatype = mpi.datatypes.get(datatype_name, datatype)?;
         let Some(rank) = win.check_rank("target_rank", rank)? else { return Ok(None) };
-        let (member, layout) = (&win.members[rank], &datatype.layout);
-        let offset = displacement.wrapping_mul(member.disp_unit as isize);
-        let target = Target {
-            rank,
-            address: member.base.wrapping_add_signed(offset),
-            count,
-            datatype: datatype.clone(),
-        };
-
-        // None of these products can overflow.
-        let is_plain = (displacement as usize | member.disp_unit | count | layout.size()) < 1 << 31
-            && layout.is_dense()
-            && layout.true_lower_bound() == 0
-            && datatype.is_committed();
-        if !(is_plain && offset as usize + target.len() <= member.size) {
-            target.check_bounds(win, displacement, name)?;
-        }
+        let member = &win.members[rank];
+        let address =
+            member.base.wrapping_add_signed(displacement.wrapping_mul(member.disp_unit as isize));
+        let target = Target { rank, address, count, datatype };
+        target.check_bounds(win, displacement, datatype_name)?;
         Ok(Some(target))
     }
+}
 
-    #[inline(never)]
+impl Target {
     fn check_bounds(&self, win: &Win, displacement: isize, name: &str) -> Result<()> {
         let (member, layout) = (&win.members[self.rank], &self.datatype.layout);
         if !self.datatype.is_committed() {

@@ -1,0 +1,121 @@
+//! The short way for the commonest accesses: one predefined type at both ends, in mapped memory.
+//!
+//! It takes only calls that are in order. Any other goes the general way, which says what is wrong.
+
+#![allow(unsafe_code)]
+
+use data::{Basic, Buffer, Kernel, Operation};
+
+use super::{Route, UserTarget, Win, calls, pointer};
+use crate::operation::Op;
+use crate::{Address, Handle, Integer, Mpi, Result, UserBuffer};
+
+struct Plain<'a> {
+    rank: usize,
+    basic: Basic,
+    origin: Buffer<'a>,
+    target: Buffer<'a>,
+}
+
+#[inline(always)]
+fn find<'a>(
+    mpi: &Mpi,
+    origin: &'a UserBuffer,
+    target: &UserTarget,
+    win: &Win,
+) -> Option<Plain<'a>> {
+    let Integer::Plain(rank) = target.rank else { return None };
+    let (rank, member) = (rank as usize, win.members.get(rank as usize)?);
+    let is_alike = origin.datatype == target.datatype && origin.count == target.count;
+    if !is_alike
+        || origin.datatype.is_user()
+        || member.route != Route::Mapped
+        || !win.may_access(member)
+    {
+        return None;
+    }
+    let (basic, size) = mpi.datatypes.peek(origin.datatype, |datatype| {
+        let layout = &datatype.layout;
+        Some((layout.uniform().filter(|_| layout.is_dense())?, layout.size()))
+    })??;
+    // A negative number is too large here. A dynamic window has a size of 0.
+    let len = (origin.count as usize).checked_mul(size)?;
+    let offset = (target.displacement as usize).checked_mul(member.disp_unit)?;
+    if offset >= member.size || len > member.size - offset {
+        return None;
+    }
+    // SAFETY: it lies within a mapped part. Conflicting accesses are the program's to avoid.
+    let target = unsafe { Buffer::from_raw_bytes(pointer(member.base + offset), len) };
+    Some(Plain { rank, basic, origin: bytes(origin, len)?, target })
+}
+
+/// `buffer` has `len` bytes of a dense predefined type.
+#[inline(always)]
+fn bytes(buffer: &UserBuffer, len: usize) -> Option<Buffer<'_>> {
+    let Address::At(address) = buffer.address else { return None };
+    // SAFETY: the contract of `UserBuffer::new`.
+    (!address.is_null()).then(|| unsafe { Buffer::from_raw_bytes(address, len) })
+}
+
+#[inline(always)]
+pub fn put(mpi: &Mpi, origin: UserBuffer, target: UserTarget, win: &Win) -> Result<()> {
+    match find(mpi, &origin, &target, win) {
+        Some(plain) => plain.target.copy_from(plain.origin),
+        None => apart(move || calls::put(mpi, &origin.check(mpi)?, &target.check(mpi, win)?, win))?,
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn get(mpi: &Mpi, origin: UserBuffer, target: UserTarget, win: &Win) -> Result<()> {
+    match find(mpi, &origin, &target, win) {
+        Some(plain) => plain.origin.copy_from(plain.target),
+        None => apart(move || calls::get(mpi, &origin.check(mpi)?, &target.check(mpi, win)?, win))?,
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn fetch_and_op(
+    mpi: &Mpi,
+    origin: UserBuffer,
+    result: UserBuffer,
+    target: UserTarget,
+    op: Handle,
+    win: &Win,
+) -> Result<()> {
+    if let Some(Plain { rank, basic, origin, target }) = find(mpi, &origin, &target, win)
+        && let Some(result) = bytes(&result, target.len())
+        && let Some(Some(operation)) = mpi.ops.peek(op, |op| writing_operation(op))
+        && let Some(kernel) = Kernel::new(operation, basic)
+        && let Some(guards) = win.guards(rank)
+    {
+        guards.atomically(
+            #[inline(always)]
+            || {
+                result.copy_from(target);
+                kernel.combine(target, origin, target);
+            },
+        );
+        return Ok(());
+    }
+    apart(move || {
+        let (result, target, op) =
+            (result.check(mpi)?, target.check(mpi, win)?, mpi.ops.get("op", op)?);
+        calls::get_accumulate(mpi, origin, &result, &target, &op, win)
+    })
+}
+
+#[inline(always)]
+fn writing_operation(op: &Op) -> Option<Operation> {
+    match *op {
+        Op::Predefined(Operation::NoOp, _) | Op::User(_) => None,
+        Op::Predefined(operation, _) => Some(operation),
+    }
+}
+
+/// Keeps the general way out of the entry point, whose registers it would use up.
+#[inline(never)]
+fn apart(general: impl FnOnce() -> Result<()>) -> Result<()> {
+    general()
+}
