@@ -198,6 +198,11 @@ impl Engine {
         self.endpoint().is_settled()
     }
 
+    /// Whether a receive in `context` has been released and is not complete.
+    pub fn has_orphan_receives(&self, context: Context) -> bool {
+        self.endpoint().has_orphan_receives(context)
+    }
+
     /// Takes leave of the job's peers, and waits for their answers up to `limit`. Nothing may be
     /// called afterwards.
     pub fn leave(&self, limit: Option<Duration>) {

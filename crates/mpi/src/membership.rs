@@ -63,10 +63,11 @@ pub(crate) fn job() -> Option<&'static Job> {
 /// Collective over the job the first time, and local ever after.
 pub(crate) fn open(mpi: &'static Mpi, model: Model, level: ThreadLevel) -> Result<()> {
     let membership = &mpi.membership;
-    if level == ThreadLevel::Multiple {
+    // Libraries that each have a session cannot take turns with each other's threads.
+    if level == ThreadLevel::Multiple || is_open() {
         engine::lock::switch_on();
-        membership.has_many_threads.set(true);
     }
+    membership.has_many_threads.update(|has| has || level == ThreadLevel::Multiple);
     if let Some(refusal) = membership.refusal.get() {
         return Err(refusal.clone());
     }
@@ -126,8 +127,13 @@ fn on_exit(status: i32) {
     // If MPI is open again, a later exit handler may yet close it.
     if EXITING_PROCESS.swap(0, Relaxed) == std::process::id() && !is_open() {
         // SAFETY: MPI is closed, so other threads make only the calls that are always safe.
-        let (_held, mpi) = unsafe { Mpi::enter_from_any_thread() };
+        let (held, mpi) = unsafe { Mpi::enter_from_any_thread() };
         leave(mpi, status);
+        drop(held);
+        // They may have been waiting for that. A failure must not wait for them.
+        if status == 0 && boot::family::has_spawned_jobs() {
+            boot::family::await_spawned_jobs();
+        }
     }
 }
 

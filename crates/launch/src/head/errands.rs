@@ -19,8 +19,8 @@ use crate::tree::Order;
 #[derive(Default)]
 pub(super) struct Offspring {
     jobs: BTreeMap<usize, Spawned>,
-    /// Ports by service. Only the head of the first job has any.
-    names: HashMap<Bytes, Bytes>,
+    /// By service, the port and who published it. Only the head of the first job has any.
+    names: HashMap<Bytes, (Bytes, usize)>,
 }
 
 struct Spawned {
@@ -89,7 +89,7 @@ impl Head<'_> {
             about_names => {
                 let reply = match &self.employer {
                     Some(employer) => employer.ask(&about_names),
-                    None => Ok(Vec::from_iter(self.keep_name(about_names))),
+                    None => Ok(Vec::from_iter(self.keep_name(rank, about_names))),
                 };
                 self.reply(rank, &reply);
             }
@@ -97,14 +97,14 @@ impl Head<'_> {
         Ok(())
     }
 
-    fn keep_name(&mut self, errand: Errand) -> Option<Bytes> {
+    fn keep_name(&mut self, rank: usize, errand: Errand) -> Option<Bytes> {
         let names = &mut self.offspring.names;
         match errand {
             Errand::Publish { service, port } if !names.contains_key(&service) => {
-                names.insert(service, port)
+                names.insert(service, (port, rank)).and(None)
             }
             Errand::Publish { service, .. } | Errand::Lookup { service } => {
-                names.get(&service).cloned()
+                names.get(&service).map(|(port, _)| port.clone())
             }
             Errand::Unpublish { service } => names.remove(&service).and(None),
             _ => None,
@@ -155,6 +155,7 @@ impl Head<'_> {
             let error = Error::new(format!("the launcher of a spawned job has ended ({how})"));
             self.on_spawned_failure(number, Failure::new(GENERAL, error), false);
         }
+        self.offspring.names.retain(|_, (_, publisher)| *publisher != number);
         self.offspring.jobs.remove(&number).inspect(|job| self.universe.free(&job.allotment));
     }
 

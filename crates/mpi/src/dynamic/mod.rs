@@ -21,7 +21,7 @@ pub use names::{lookup_name, publish_name, unpublish_name};
 pub use port::{close_port, comm_accept, comm_connect, open_port};
 pub(crate) use spawn::meet_parent;
 pub use spawn::{Program, comm_get_parent, comm_spawn};
-pub(crate) use ties::Ties;
+pub(crate) use ties::{Ties, tidy};
 pub use ties::comm_disconnect;
 
 #[derive(Default)]
@@ -35,14 +35,6 @@ pub(crate) struct State {
 pub(crate) fn finish(mpi: &Mpi) {
     names::withdraw_all(mpi);
     mpi.dynamic.ports.take();
-    if boot::family::has_spawned_jobs() {
-        sys::process::at_exit(|status| {
-            // A failure must not wait for them, and nor must a process that they may wait for.
-            if status == 0 && !crate::membership::is_open() {
-                boot::family::await_spawned_jobs();
-            }
-        });
-    }
 }
 
 fn job(mpi: &Mpi) -> &'static Job {

@@ -35,7 +35,11 @@ pub fn publish_name(mpi: &Mpi, service: &[u8], _: Option<Rc<Info>>, port: &[u8])
             Error::new(Class::Service, summary).help("unpublish it first, or choose another name")
         );
     }
-    let posting = Scope::Host.post(service, port).ok().flatten();
+    let posting = Scope::Host.post(service, port).map_err(|error| {
+        let _ = ask(mpi, &Errand::Unpublish { service: service.into() });
+        Error::new(Class::Service, format!("cannot publish {}: {error}", quoted(service)))
+            .help("each name takes a thread and a descriptor; unpublish some, or raise `ulimit -n`")
+    })?;
     mpi.dynamic.published.borrow_mut().insert(service.into(), (port.into(), posting));
     Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use engine::{BridgeId, Peer};
+use engine::{BridgeId, Peer, Rank, Tag};
 use rustc_hash::FxHashSet;
 
+use crate::channel::Lane;
 use crate::comm::{self, gather};
 use crate::{Handle, Mpi, Result, call};
 
@@ -28,21 +29,27 @@ impl Ties {
 
 impl Drop for Ties {
     fn drop(&mut self) {
-        let engine = self.mpi.engine();
-        if engine.let_go(&self.peers) {
-            // Until it is disconnected, a process can be given a new communicator through a group.
-            let mut in_groups = FxHashSet::default();
-            self.mpi.groups.each(|group| {
-                in_groups.extend(group.peers().iter().filter(|&&peer| engine.is_foreign(peer)));
-            });
-            engine.tidy(&in_groups);
+        if self.mpi.engine().let_go(&self.peers) {
+            tidy(self.mpi);
         }
     }
+}
+
+/// Gives up the routes to other jobs that nothing needs.
+pub(crate) fn tidy(mpi: &Mpi) {
+    // Until it is disconnected, a process can be given a new communicator through a group.
+    let (engine, mut in_groups) = (mpi.engine(), FxHashSet::default());
+    mpi.groups.each(|group| {
+        in_groups.extend(group.peers().iter().filter(|&&peer| engine.is_foreign(peer)));
+    });
+    engine.tidy(&in_groups);
 }
 
 pub fn comm_disconnect(mpi: &'static Mpi, handle: &mut Handle) -> Result<()> {
     let (engine, comm) = (mpi.engine(), mpi.comms.get("comm", *handle)?);
     comm::comm_free(mpi, handle)?;
+    let context = comm.channel.pattern(Lane::PointToPoint, Rank::ANY, Tag::ANY).context();
+    mpi.wait(|| (!engine.has_orphan_receives(context)).then_some(()));
     // Whoever comes here has all its messages, so afterwards none is owed to anybody.
     call::blocking(mpi, &comm, async |call| match call.local_link() {
         None => coll::message::barrier(&call.link()).await,

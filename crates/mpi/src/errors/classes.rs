@@ -54,7 +54,7 @@ pub(super) fn meaning(class: Class) -> &'static str {
         Class::RmaRange => "the target memory is outside the window",
         Class::RmaShared => "the memory cannot be shared",
         Class::RmaSync => "one-sided calls are wrongly synchronised",
-        Class::Service => "the service name cannot be unpublished",
+        Class::Service => "the service name cannot be published or unpublished",
         Class::Size => "a size is not valid",
         Class::Spawn => "processes could not be started",
         Class::UnsupportedDatarep => "the data representation is not supported",

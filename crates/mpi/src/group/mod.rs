@@ -156,5 +156,9 @@ pub fn group_free(mpi: &Mpi, group: &mut Handle) -> Result<()> {
         *group = GROUP_NULL;
         return Ok(());
     }
-    mpi.groups.remove("group", group).map(drop)
+    let group = mpi.groups.remove("group", group)?;
+    if group.members().any(|peer| mpi.engine().is_foreign(peer)) {
+        crate::dynamic::tidy(mpi);
+    }
+    Ok(())
 }

@@ -87,8 +87,10 @@ pub fn code_of(error: &Error) -> ErrorCode {
     })
 }
 
-/// Every level is had for nothing: any thread may make these calls at any time.
 pub fn t_init_thread(mpi: &Mpi, required: ThreadLevel) -> Result<ThreadLevel> {
+    if required == ThreadLevel::Multiple {
+        engine::lock::switch_on();
+    }
     mpi.tools.users.update(|users| users + 1);
     mpi.tools.controls.get_or_init(|| control::Controls::new(mpi));
     Ok(required)

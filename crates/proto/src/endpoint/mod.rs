@@ -85,6 +85,11 @@ impl Endpoint {
         !self.has_backlog() && !self.transfers.has_orphans()
     }
 
+    /// Whether a receive in `context` has been released and is not complete.
+    pub fn has_orphan_receives(&self, context: crate::Context) -> bool {
+        self.transfers.has_orphan_receives(context)
+    }
+
     /// Asks for a transfer to be cancelled. Either way it completes, and says which it was.
     pub fn cancel(&mut self, wire: &impl Wire, id: TransferId) {
         match self.transfers[id].stage {

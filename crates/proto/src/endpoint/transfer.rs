@@ -7,7 +7,7 @@ use data::{Buffer, Detached};
 use slab::Slab;
 
 use crate::matcher::Place;
-use crate::{Envelope, Peer};
+use crate::{Context, Envelope, Peer};
 
 /// Names a transfer until it is released.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,6 +131,15 @@ impl Transfers {
             Interest::Watched(watcher) => self.woken.push_back(watcher),
             Interest::Released => self.release(id),
         }
+    }
+
+    /// Whether a receive in `context` has been released and is not complete.
+    pub fn has_orphan_receives(&self, context: Context) -> bool {
+        let mut orphans = self.all.iter().filter(|(_, it)| matches!(it.interest, Interest::Released));
+        orphans.any(|(_, orphan)| match orphan.stage {
+            Stage::Posted { pattern, .. } => pattern.context() == context,
+            _ => orphan.expected > 0 && orphan.envelope.context() == context,
+        })
     }
 
     /// Whether one that was released is still under way, and so needs this process.
