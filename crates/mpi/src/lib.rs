@@ -33,6 +33,7 @@ pub mod status;
 pub mod tools;
 pub mod topology;
 
+mod agree;
 mod argument;
 mod buffer;
 mod call;

@@ -71,20 +71,33 @@ pub struct Lock<'a> {
 }
 
 impl<'a> Lock<'a> {
-    /// Waits for a range, which must not be empty.
+    /// Waits for a range, which must not be empty. This process's own `fcntl` lock on it is an error.
     pub fn wait(file: &'a File, range: Range<isize>, exclusive: bool) -> io::Result<Lock<'a>> {
-        control(file, libc::F_OFD_SETLKW, kind(exclusive), &range)?;
-        Ok(Lock { file, range })
+        Lock::wait_unless(file, range, exclusive, |holder| holder == std::process::id() as i32)
     }
 
     /// Waits only for other locks of this kind, which are brief. A process's own `fcntl` lock may
     /// be the program's, held across this very call, so one of those is an error.
     pub fn wait_briefly(file: &'a File, range: Range<isize>, exclusive: bool) -> io::Result<Self> {
-        let Err(refusal) = control(file, libc::F_OFD_SETLK, kind(exclusive), &range) else {
-            return Ok(Lock { file, range });
-        };
-        let holder = control(file, libc::F_OFD_GETLK, kind(exclusive), &range)?;
-        if holder.l_pid > 0 { Err(refusal) } else { Lock::wait(file, range, exclusive) }
+        Lock::wait_unless(file, range, exclusive, |holder| holder > 0)
+    }
+
+    fn wait_unless(
+        file: &'a File,
+        range: Range<isize>,
+        exclusive: bool,
+        is_futile: impl Fn(i32) -> bool,
+    ) -> io::Result<Self> {
+        if control(file, libc::F_OFD_SETLK, kind(exclusive), &range).is_err() {
+            let holder = control(file, libc::F_OFD_GETLK, kind(exclusive), &range)?.l_pid;
+            if is_futile(holder) {
+                return Err(io::Error::other(format!(
+                    "process {holder} holds an fcntl lock there"
+                )));
+            }
+            control(file, libc::F_OFD_SETLKW, kind(exclusive), &range)?;
+        }
+        Ok(Lock { file, range })
     }
 }
 

@@ -150,6 +150,21 @@ static void bad_sockets_and_communicators_are_refused(void) {
     CHECK_FAILS(MPI_Comm_disconnect(&inter), MPI_ERR_COMM, "MPI_COMM_NULL");
 }
 
+static void a_disconnect_completes_freed_requests(void) {
+    MPI_Comm comm;
+    MPI_Request request;
+    char *sent = filled(MIB, rank), *received = allocate(MIB, 1);
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Isend(sent, MIB, MPI_BYTE, next, 0, comm, &request);
+    MPI_Request_free(&request);
+    MPI_Irecv(received, MIB, MPI_BYTE, previous, 0, comm, &request);
+    MPI_Request_free(&request);
+    MPI_Comm_disconnect(&comm);
+    CHECK_FILLED(received, MIB, previous);
+    free(sent);
+    free(received);
+}
+
 int main(int argc, char **argv) {
     start();
     self = argv[argc - 1];
@@ -165,6 +180,7 @@ int main(int argc, char **argv) {
     RUN(bad_ports_fail_everywhere);
     RUN(clients_queue_at_a_port);
     RUN(bad_names_are_refused);
+    RUN(a_disconnect_completes_freed_requests);
     RUN(bad_sockets_and_communicators_are_refused);
     return MPI_Finalize();
 }

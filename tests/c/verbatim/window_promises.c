@@ -118,10 +118,63 @@ static void a_target_that_computes(Window *w) {
     }
 }
 
+static void each_request_has_its_own_error(Window *w) {
+    int got[2];
+    MPI_Request good, bad;
+    MPI_Win_lock(MPI_LOCK_SHARED, next, 0, w->win);
+    int code = MPI_Rget(got, 1, MPI_INT, next, at(w, next, 4), 1, MPI_INT, w->win, &bad);
+    MPI_Rget(got + 1, 1, MPI_INT, next, at(w, next, 3), 1, MPI_INT, w->win, &good);
+    CHECK_EQ(MPI_Wait(&good, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    CHECK_CLASS(code ? code : MPI_Wait(&bad, MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE);
+    CHECK_EQ(MPI_Win_unlock(next, w->win), MPI_SUCCESS);
+    MPI_Win_lock(MPI_LOCK_SHARED, MPI_PROC_NULL, 0, w->win);
+    CHECK_EQ(MPI_Win_flush_all(w->win), MPI_SUCCESS);
+    MPI_Win_unlock(MPI_PROC_NULL, w->win);
+}
+
+// Ranks 0 and 1 hold their own parts and want each other's, while the rest queue for both.
+static void shared_locks_pass_those_that_wait_for_them(Window *w) {
+    int got;
+    if (rank < 2)
+        MPI_Win_lock_all(0, w->win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank < 2) {
+        sleep_ms(5);
+        int other = (1 - rank) % size;
+        MPI_Get(&got, 1, MPI_INT, other, at(w, other, 3), 1, MPI_INT, w->win);
+        MPI_Win_unlock_all(w->win);
+        CHECK_EQ(got, BLANK);
+    } else {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank % 2, 0, w->win);
+        MPI_Win_unlock(rank % 2, w->win);
+    }
+}
+
+// The owner takes its lock the moment that a reader lets go.
+enum { LONG_GET = 256 * KIB };
+
+static void a_get_ends_before_its_lock(Window *w) {
+    int *got = allocate(LONG_GET, sizeof(int));
+    for (int round = 0; rank < 2 && round < 4; round++) {
+        MPI_Win_lock(rank ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+        if (rank)
+            MPI_Get(got, LONG_GET, MPI_INT, 0, at(w, 0, 0), LONG_GET, MPI_INT, w->win);
+        else
+            w->ints[0] = w->ints[LONG_GET - 1] = round;
+        MPI_Win_unlock(0, w->win);
+        CHECK_EQ(got[0], got[LONG_GET - 1]);
+        sleep_ms(!rank);
+    }
+    free(got);
+}
+
 static void every_promise(Window *w) {
     MPI_Win_set_errhandler(w->win, MPI_ERRORS_RETURN);
     outside_an_epoch(w);
     outside_the_window(w);
+    each_request_has_its_own_error(w);
+    shared_locks_pass_those_that_wait_for_them(w);
+    MPI_Barrier(MPI_COMM_WORLD);
     a_target_that_computes(w);
 }
 
@@ -132,7 +185,7 @@ static void failed_constructors(void) {
     char *base;
     bool errs = rank == size - 1;
     CHECK_CLASS(MPI_Win_create(pair, errs ? -1 : 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win),
-                errs ? MPI_ERR_SIZE : MPI_ERR_OTHER);
+                MPI_ERR_SIZE);
     CHECK_CLASS(MPI_Win_create(NULL, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Win_create(pair, 4, 0, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_ERR_DISP);
     CHECK_CLASS(
@@ -150,6 +203,7 @@ int main(void) {
     start();
     return_errors();
     RUN_ON_WINDOWS(every_promise, 4);
+    RUN_ON_WINDOWS(a_get_ends_before_its_lock, LONG_GET);
     RUN(failed_constructors);
     // A window that is never freed does not hold up the end.
     MPI_Win forgotten;

@@ -21,8 +21,8 @@ pub use names::{lookup_name, publish_name, unpublish_name};
 pub use port::{close_port, comm_accept, comm_connect, open_port};
 pub(crate) use spawn::meet_parent;
 pub use spawn::{Program, comm_get_parent, comm_spawn};
-pub(crate) use ties::{Ties, tidy};
 pub use ties::comm_disconnect;
+pub(crate) use ties::{Ties, tidy};
 
 #[derive(Default)]
 pub(crate) struct State {

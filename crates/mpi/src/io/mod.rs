@@ -6,7 +6,6 @@
 //! cached: when a write completes, the operating system has the data.
 
 mod access;
-mod agree;
 mod amode;
 mod fault;
 mod forms;
@@ -38,6 +37,7 @@ pub(crate) use representation::Registry;
 pub use representation::{Conversion, Extent, register_datarep};
 pub use view::*;
 
+use crate::agree;
 use crate::call::{self, CallLink};
 use crate::comm::Comm;
 use crate::constants::{Class, Object};

@@ -126,7 +126,8 @@ pub fn file_close(mpi: &'static Mpi, handle: &mut Handle) -> Result<()> {
         agree::all_succeed(link, if link.rank() == 0 { delete(doomed) } else { Ok(()) }).await
     });
     mpi.files.remove("fh", handle)?;
-    closed.map_err(|error| error.on(&file))
+    let unreported = file.split.take().map_or(Ok(()), super::split::Split::abandon);
+    unreported.and(closed).map_err(|error| error.on(&file))
 }
 
 pub fn file_delete(_: &Mpi, filename: Option<&[u8]>, _: Option<Rc<Info>>) -> Result<()> {

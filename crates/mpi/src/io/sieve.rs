@@ -115,12 +115,19 @@ impl Sieve<'_> {
         let ([first @ last] | [first, .., last]) = cluster[..] else { return Ok(()) };
         let span = first.offset..last.end();
         let is_locked = self.lock(&span);
+        let locks_each =
+            !is_locked && self.locking == Locking::Pieces && self.direction == Direction::Write;
         let count: usize = cluster.iter().map(|runs| runs.count).sum();
         match self.direction {
             Direction::Read if count > 1 => self.read_cluster(&cluster, span)?,
             Direction::Write if count > 2 && is_locked => self.write_cluster(&cluster, span)?,
             _ => cluster.iter().try_for_each(|runs| {
-                (0..runs.count).try_for_each(|index| self.move_run(runs.offset_of(index), runs.len))
+                (0..runs.count).map(|index| runs.offset_of(index)).try_for_each(|offset| {
+                    // Another's sieve can cover only a run that is clear of the program's locks.
+                    let (file, run) = (&self.storage.file, offset..offset + runs.len as isize);
+                    let _lock = locks_each.then(|| Lock::wait_briefly(file, run, true));
+                    self.move_run(offset, runs.len)
+                })
             })?,
         }
         cluster.clear();

@@ -14,6 +14,11 @@ pub(super) struct Split {
 }
 
 impl Split {
+    /// For a file that is closed before the call's end.
+    pub fn abandon(self) -> Result<()> {
+        self.outcome.1
+    }
+
     fn advice(&self) -> String {
         format!("call MPI_File{} first", self.name.trim_start_matches("file"))
     }

@@ -8,14 +8,13 @@ use std::rc::Rc;
 
 use engine::{Context, Exposure, Tag};
 
-use super::consensus::{agree, exchange};
 use super::hints::Hints;
 use super::segment::{self, Plan, Segment};
 use super::{Member, Route, Win, rdma};
 use crate::comm::Comm;
 use crate::constants::{Class, Flavor};
 use crate::info::Info;
-use crate::{Error, Handle, Mpi, Result};
+use crate::{Error, Handle, Mpi, Result, agree, call};
 
 /// What a rank tells the others of its part.
 #[derive(Clone, Copy, Default)]
@@ -111,6 +110,18 @@ pub(super) fn make(
     agree(mpi, &comm, served).inspect_err(|_| {
         let _ = win.and_then(|win| discard(mpi, &win, &mut { win.handle }));
     })
+}
+
+fn agree<T>(mpi: &'static Mpi, comm: &Rc<Comm>, mine: Result<T>) -> Result<T> {
+    call::blocking(mpi, comm, async |call| agree::all_succeed(&call.link(), mine).await)?
+}
+
+fn exchange<const N: usize>(
+    mpi: &'static Mpi,
+    comm: &Rc<Comm>,
+    mine: [usize; N],
+) -> Result<Vec<[usize; N]>> {
+    call::blocking(mpi, comm, async |call| agree::from_each(&call.link(), mine).await)
 }
 
 /// Learns where the members that are not mapped have their parts, and says whether any rank sends commands.

@@ -190,13 +190,16 @@ fn with_request(
     start: impl FnOnce() -> Result<()>,
 ) -> Result<Handle> {
     mpi.requests.reserve()?;
+    let first = target.as_ref().map_or(0, |target| win.traffic.next_number(target.rank));
     start()?;
     let Some(mark) = target.as_ref().and_then(|target| win.mark(mpi, target.rank)) else {
         return request::begin(mpi, || Activity::Send(None));
     };
     let win = win.clone();
     let complete = poll_fn(move |_| match win.has_passed(mpi, mark) {
-        true => Poll::Ready((Status::BLANK, win.take_fault().map_err(|error| error.on(&win)))),
+        true => {
+            Poll::Ready((Status::BLANK, win.outcome(first, mark).map_err(|error| error.on(&win))))
+        }
         false => Poll::Pending,
     });
     request::spawn(mpi, complete)

@@ -43,7 +43,6 @@ pub(super) enum Verb {
 
 impl Verb {
     fn encode(self) -> u64 {
-        let is_shared = |sharing| u8::from(sharing == Sharing::Shared);
         let [verb, flag, operation, basic] = match self {
             Verb::Access { action, fetches } => match action {
                 Action::Put => [0; 4],
@@ -54,16 +53,16 @@ impl Verb {
                 Action::CompareAndSwap => [3, 0, 0, 0],
             },
             Verb::LongPut => [4, 0, 0, 0],
-            Verb::Lock(sharing) => [5, is_shared(sharing), 0, 0],
+            Verb::Lock(sharing) => [5, sharing as u8, 0, 0],
             Verb::Flush => [6, 0, 0, 0],
-            Verb::Unlock(sharing) => [7, is_shared(sharing), 0, 0],
+            Verb::Unlock(sharing) => [7, sharing as u8, 0, 0],
         };
         u32::from_le_bytes([verb, flag, operation, basic]).into()
     }
 
     fn decode(word: u64) -> Option<Verb> {
         let [verb, flag, operation, basic, ..] = word.to_le_bytes().map(usize::from);
-        let sharing = if flag == 0 { Sharing::Exclusive } else { Sharing::Shared };
+        let sharing = *[Sharing::Exclusive, Sharing::Shared, Sharing::Overtaking].get(flag)?;
         let access = |action, fetches| Verb::Access { action, fetches };
         Some(match verb {
             0 => access(Action::Put, false),

@@ -55,6 +55,8 @@ pub(super) struct Epochs {
     pub exposure: RefCell<Option<Vec<TransferId>>>,
     /// The window's, which finds a peer's rank in constant time.
     pub group: OnceCell<Group>,
+    /// Locks on `MPI_PROC_NULL`, which allow a flush and nothing else.
+    pub null_locks: Cell<usize>,
     /// Counts the calls that a program may poll with.
     pub polls: Cell<u8>,
 }
@@ -78,7 +80,7 @@ impl Win {
                 return Err(self.out_of_step(&format!("there is no access epoch for target_rank {rank}"))
                     .help("open one with MPI_Win_fence, MPI_Win_start, MPI_Win_lock or MPI_Win_lock_all"));
             }
-            (_, Grant::Deferred) => self.ask_for_lock(mpi, rank, Sharing::Shared),
+            (_, Grant::Deferred) => self.ask_for_lock(mpi, rank, Sharing::Overtaking),
             _ => {}
         }
         self.await_grant(mpi, rank);

@@ -13,7 +13,6 @@ mod assemble;
 mod attached;
 mod calls;
 mod command;
-mod consensus;
 mod create;
 mod epoch;
 mod helper;

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use data::{Buffer, Detached};
@@ -23,8 +23,8 @@ const MOST_UNDER_WAY: usize = 256;
 pub(super) struct Traffic {
     /// By member, from its first command on.
     queues: RefCell<FxHashMap<usize, Queue>>,
-    /// A member that has refused a target.
-    fault: Cell<Option<usize>>,
+    /// The members and the numbers of the answers that have refused a target.
+    faults: RefCell<Vec<(usize, u64)>>,
 }
 
 #[derive(Default)]
@@ -60,13 +60,18 @@ impl Traffic {
                 && let Some(completion) = mpi.engine().reap(id)
             {
                 if is_answer && matches!(completion, Completion::Done { len: 0, .. }) {
-                    self.fault.set(Some(rank));
+                    self.faults.borrow_mut().push((rank, queue.ended));
                 }
                 queue.under_way.pop_front();
                 queue.ended += 1;
             }
             queue.ended >= transfers
         })
+    }
+
+    /// The number of the next transfer to the member.
+    pub fn next_number(&self, rank: usize) -> u64 {
+        self.queues.borrow().get(&rank).map_or(0, |it| it.ended + it.under_way.len() as u64)
     }
 
     /// The members that have ever been sent a command, or been reached by RDMA.
@@ -183,7 +188,7 @@ impl Win {
     pub(super) fn await_traffic(&self, mpi: &Mpi, ranks: &[usize]) -> Result<()> {
         let marks: Vec<Mark> = ranks.iter().filter_map(|&rank| self.mark(mpi, rank)).collect();
         marks.into_iter().for_each(|mark| mpi.wait(|| self.has_passed(mpi, mark).then_some(())));
-        self.take_fault()
+        self.take_faults(|rank, _| ranks.contains(&rank))
     }
 
     /// Completes every earlier access to these members, at both ends.
@@ -198,8 +203,17 @@ impl Win {
         self.await_traffic(mpi, ranks)
     }
 
-    pub(super) fn take_fault(&self) -> Result<()> {
-        self.traffic.fault.take().map_or(Ok(()), |rank| Err(unattached(self, rank)))
+    /// The outcome of the transfers from number `first` up to `mark`.
+    pub(super) fn outcome(&self, first: u64, mark: Mark) -> Result<()> {
+        self.take_faults(|rank, number| {
+            rank == mark.rank && (first..mark.transfers).contains(&number)
+        })
+    }
+
+    fn take_faults(&self, is_wanted: impl Fn(usize, u64) -> bool) -> Result<()> {
+        let mut faults = self.traffic.faults.borrow_mut();
+        let taken = faults.extract_if(.., |&mut (rank, number)| is_wanted(rank, number)).last();
+        taken.map_or(Ok(()), |(rank, _)| Err(unattached(self, rank)))
     }
 
     /// Starts a send, and gives its transfer unless it is already complete.

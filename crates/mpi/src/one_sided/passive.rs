@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use engine::Sharing;
+use engine::{Guards, Sharing, Ticket};
 
 use super::epoch::{Epoch, Grant};
 use super::{Assertions, Route, Win};
@@ -22,13 +22,28 @@ impl Win {
             return self.await_grant(mpi, rank);
         };
         let ticket = guards.request(sharing);
-        mpi.wait(|| guards.is_granted(ticket).then_some(()));
+        mpi.wait(|| self.try_take(mpi, guards, ticket).then_some(()));
         self.members[rank].grant.set(Grant::Held(Some(sharing)));
+    }
+
+    pub(super) fn try_take(&self, mpi: &Mpi, guards: &Guards, ticket: Ticket) -> bool {
+        let is_taken = guards.try_take(ticket);
+        if is_taken {
+            self.wake_requesters(mpi, guards);
+        }
+        is_taken
     }
 
     /// Gives up a lock on a member of this node.
     pub(super) fn release(&self, mpi: &Mpi, rank: usize, sharing: Sharing) {
-        if self.guards(rank).is_some_and(|guards| guards.release(sharing)) {
+        if let Some(guards) = self.guards(rank) {
+            guards.release(sharing);
+            self.wake_requesters(mpi, guards);
+        }
+    }
+
+    fn wake_requesters(&self, mpi: &Mpi, guards: &Guards) {
+        if guards.has_requests() {
             self.neighbours.iter().for_each(|&peer| mpi.engine().wake(peer));
         }
     }
@@ -76,7 +91,8 @@ impl Win {
 
     #[inline(always)]
     fn require_lock(&self, rank: Option<usize>) -> Result<()> {
-        let is_passive = matches!(self.epochs.access.get(), Epoch::Locks(_) | Epoch::LockAll);
+        let is_passive = matches!(self.epochs.access.get(), Epoch::Locks(_) | Epoch::LockAll)
+            || rank.is_none() && self.epochs.null_locks.get() > 0;
         if is_passive && rank.is_none_or(|rank| self.members[rank].grant.get() != Grant::None) {
             return Ok(());
         }
@@ -99,7 +115,10 @@ pub fn win_lock(
     assertions: Assertions,
     win: &Win,
 ) -> Result<()> {
-    let Some(rank) = rank else { return Ok(()) };
+    let Some(rank) = rank else {
+        win.epochs.null_locks.update(|count| count + 1);
+        return Ok(());
+    };
     let held = match win.epochs.access.get() {
         Epoch::Locks(_) if win.members[rank].grant.get() != Grant::None => {
             return Err(win
@@ -113,13 +132,17 @@ pub fn win_lock(
     match lock_type {
         _ if assertions.no_check => win.members[rank].grant.set(Grant::Held(None)),
         LockType::Exclusive => win.acquire(mpi, rank, Sharing::Exclusive),
+        LockType::Shared if held > 0 => win.acquire(mpi, rank, Sharing::Overtaking),
         LockType::Shared => win.acquire(mpi, rank, Sharing::Shared),
     }
     Ok(())
 }
 
 pub fn win_unlock(mpi: &Mpi, rank: Option<usize>, win: &Win) -> Result<()> {
-    let Some(rank) = rank else { return Ok(()) };
+    let Some(rank) = rank else {
+        win.epochs.null_locks.update(|count| count.saturating_sub(1));
+        return Ok(());
+    };
     win.require_lock(Some(rank))?;
     if win.epochs.access.get() == Epoch::LockAll {
         return win.require_no_access();
@@ -138,7 +161,8 @@ pub fn win_lock_all(mpi: &Mpi, assertions: Assertions, win: &Win) -> Result<()> 
     for (rank, member) in win.members.iter().enumerate() {
         match member.seat {
             _ if assertions.no_check => member.grant.set(Grant::Held(None)),
-            Some(_) => win.acquire(mpi, rank, Sharing::Shared),
+            Some(0) => win.acquire(mpi, rank, Sharing::Shared),
+            Some(_) => win.acquire(mpi, rank, Sharing::Overtaking),
             None => member.grant.set(Grant::Deferred),
         }
     }

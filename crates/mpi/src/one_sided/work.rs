@@ -27,7 +27,7 @@ struct Origin {
 pub(super) struct Work {
     /// Commands whose bytes have not all come, and those behind them.
     arriving: VecDeque<(Origin, Packet, TransferId)>,
-    /// Long puts, and the confirmations that wait for them.
+    /// Transfers into or out of a window, and the confirmations that wait for them.
     ordered: VecDeque<Step>,
     locking: Vec<(Origin, Ticket)>,
     /// Answers on their way, with the memory that they are sent from.
@@ -37,7 +37,7 @@ pub(super) struct Work {
 }
 
 enum Step {
-    Land(TransferId),
+    Transfer(TransferId, Tag),
     Confirm { origin: Origin, unlock: Option<Sharing>, is_refused: bool },
 }
 
@@ -53,6 +53,10 @@ impl Work {
 
     pub fn is_answering(&self, win: &Win) -> bool {
         self.leaving.iter().any(|(.., answering)| answering.tag() == win.tag())
+            || self
+                .ordered
+                .iter()
+                .any(|step| matches!(step, Step::Transfer(_, tag) if *tag == win.tag()))
     }
 
     fn carry_out_arrivals(&mut self, mpi: &Mpi) {
@@ -73,12 +77,10 @@ impl Work {
             Verb::Access { .. } | Verb::LongPut if !is_exposed => {
                 self.refused.insert((win.tag(), *rank));
                 if let Verb::LongPut = command.verb {
-                    self.ordered.push_back(Step::Land(win.receive(
-                        mpi,
-                        *rank,
-                        PAYLOAD,
-                        Detached::empty(),
-                    )));
+                    self.ordered.push_back(Step::Transfer(
+                        win.receive(mpi, *rank, PAYLOAD, Detached::empty()),
+                        win.tag(),
+                    ));
                 }
             }
             // SAFETY: the window exposes the series.
@@ -88,7 +90,8 @@ impl Work {
             Verb::LongPut => {
                 // SAFETY: the window exposes the run, and is not freed before the put is confirmed.
                 let into = unsafe { run(command.series[0].start, command.len).detach() };
-                self.ordered.push_back(Step::Land(win.receive(mpi, *rank, PAYLOAD, into)));
+                self.ordered
+                    .push_back(Step::Transfer(win.receive(mpi, *rank, PAYLOAD, into), win.tag()));
             }
             Verb::Lock(sharing) => {
                 let ticket = win.own_guards().request(sharing);
@@ -122,7 +125,7 @@ impl Work {
         if let (Action::Get, Some(flat)) = (action, flat) {
             // SAFETY: the window is not freed while an answer is leaving.
             let transfer = unsafe { win.send(mpi, origin.rank, FETCHED, flat) };
-            return self.leaving.extend(transfer.map(|transfer| (transfer, None, win.clone())));
+            return self.ordered.extend(transfer.map(|id| Step::Transfer(id, win.tag())));
         }
         let copy = |direction, packed: Buffer<'_>| {
             let mut offset = 0;
@@ -178,7 +181,7 @@ impl Work {
         self.carry_out_arrivals(mpi);
         let has_ended = |transfer| mpi.engine().reap(transfer).is_some();
         while let Some(step) = self.ordered.pop_front_if(|step| match step {
-            Step::Land(transfer) => has_ended(*transfer),
+            Step::Transfer(transfer, _) => has_ended(*transfer),
             Step::Confirm { .. } => true,
         }) {
             if let Step::Confirm { origin, unlock, is_refused } = step {
@@ -190,8 +193,9 @@ impl Work {
                 self.answer(mpi, &origin, CONFIRMED, byte);
             }
         }
-        let is_granted =
-            |(origin, ticket): &mut (Origin, Ticket)| origin.win.own_guards().is_granted(*ticket);
+        let is_granted = |(origin, ticket): &mut (Origin, Ticket)| {
+            origin.win.try_take(mpi, origin.win.own_guards(), *ticket)
+        };
         for (origin, _) in Vec::from_iter(self.locking.extract_if(.., is_granted)) {
             self.answer(mpi, &origin, LOCKED, None);
         }

@@ -135,7 +135,8 @@ impl Transfers {
 
     /// Whether a receive in `context` has been released and is not complete.
     pub fn has_orphan_receives(&self, context: Context) -> bool {
-        let mut orphans = self.all.iter().filter(|(_, it)| matches!(it.interest, Interest::Released));
+        let mut orphans =
+            self.all.iter().filter(|(_, it)| matches!(it.interest, Interest::Released));
         orphans.any(|(_, orphan)| match orphan.stage {
             Stage::Posted { pattern, .. } => pattern.context() == context,
             _ => orphan.expected > 0 && orphan.envelope.context() == context,

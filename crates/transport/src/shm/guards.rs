@@ -2,64 +2,78 @@
 
 use crate::sync::Apart;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::atomic::{AtomicBool, AtomicU64};
+use crate::sync::atomic::{AtomicBool, AtomicU32};
 
-/// Each word counts exclusive locks in its low half, and shared ones in its high half. A carry from
-/// one to the other happens alike in both words.
-const EXCLUSIVE: u64 = 1;
-const SHARED: u64 = 1 << 32;
+/// In place of a count of shared holders.
+const EXCLUSIVELY: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
     Exclusive,
     Shared,
+    /// Shared, for a rank that holds another lock. If it queued, it could wait behind an exclusive
+    /// request that waits for a rank that waits for that other lock.
+    Overtaking,
 }
 
-impl Sharing {
-    fn increment(self) -> u64 {
-        if self == Sharing::Exclusive { EXCLUSIVE } else { SHARED }
-    }
-}
-
-/// A place in the queue for the lock.
+/// A request for the lock.
 #[derive(Clone, Copy)]
 pub struct Ticket {
-    earlier: u64,
+    number: u32,
     sharing: Sharing,
+}
+
+/// Requests queue, so a rank that polls under the lock cannot starve the one that it waits for.
+#[repr(C)]
+struct EpochLock {
+    drawn: AtomicU32,
+    served: AtomicU32,
+    overtaking: AtomicU32,
+    holders: AtomicU32,
 }
 
 #[repr(C)]
 pub struct Guards {
-    /// The epoch lock: requests made, and requests that have ended. It is granted in order, so a
-    /// rank that polls under it cannot starve the one that it waits for.
-    epochs: Apart<[AtomicU64; 2]>,
+    epochs: Apart<EpochLock>,
     /// Held for the length of one accumulate.
     accumulating: Apart<AtomicBool>,
 }
 
 impl Guards {
     pub fn request(&self, sharing: Sharing) -> Ticket {
-        Ticket { earlier: self.epochs.0[0].fetch_add(sharing.increment(), Relaxed), sharing }
+        let EpochLock { drawn, overtaking, .. } = &self.epochs.0;
+        let queue = if sharing == Sharing::Overtaking { overtaking } else { drawn };
+        Ticket { number: queue.fetch_add(1, Relaxed), sharing }
     }
 
-    pub fn is_granted(&self, Ticket { earlier, sharing }: Ticket) -> bool {
+    /// Takes the lock, if it is the ticket's turn and the holders allow it. The ticket is then spent.
+    pub fn try_take(&self, Ticket { number, sharing }: Ticket) -> bool {
+        let EpochLock { served, overtaking, holders, .. } = &self.epochs.0;
+        let admit = |held| match sharing {
+            Sharing::Exclusive => (held == 0).then_some(EXCLUSIVELY),
+            _ => (held != EXCLUSIVELY).then(|| held + 1),
+        };
+        let has_turn = sharing == Sharing::Overtaking || served.load(Relaxed) == number;
         // Pairs with `release`.
-        let ended = self.epochs.0[1].load(Acquire);
-        match sharing {
-            Sharing::Exclusive => ended == earlier,
-            Sharing::Shared => ended as u32 == earlier as u32,
+        if !has_turn || holders.fetch_update(Acquire, Relaxed, admit).is_err() {
+            return false;
         }
+        match sharing {
+            Sharing::Overtaking => _ = overtaking.fetch_sub(1, Relaxed),
+            _ => served.store(number.wrapping_add(1), Relaxed),
+        }
+        true
     }
 
-    /// Says whether another request may be waiting for this one.
-    pub fn release(&self, sharing: Sharing) -> bool {
-        let [requested, ended] = &self.epochs.0;
-        let before = ended.fetch_add(sharing.increment(), Release);
-        let requested = requested.load(Relaxed);
-        match sharing {
-            Sharing::Exclusive => requested != before.wrapping_add(EXCLUSIVE),
-            Sharing::Shared => requested as u32 != before as u32,
-        }
+    pub fn release(&self, sharing: Sharing) {
+        let held = if sharing == Sharing::Exclusive { EXCLUSIVELY } else { 1 };
+        self.epochs.0.holders.fetch_sub(held, Release);
+    }
+
+    /// If so, taking or releasing the lock may have let one of them in.
+    pub fn has_requests(&self) -> bool {
+        let EpochLock { drawn, served, overtaking, .. } = &self.epochs.0;
+        drawn.load(Relaxed) != served.load(Relaxed) || overtaking.load(Relaxed) != 0
     }
 
     /// Runs `update`, which never waits, while no other process does so.
@@ -116,7 +130,7 @@ mod models {
 
         fn epoch(&self, sharing: Sharing, body: impl FnOnce()) {
             let ticket = self.0.request(sharing);
-            while !self.0.is_granted(ticket) {
+            while !self.0.try_take(ticket) {
                 thread::yield_now();
             }
             body();
@@ -124,10 +138,12 @@ mod models {
         }
     }
 
-    /// Runs two parties, from just before the count of exclusive locks carries.
+    /// Runs two parties, from just before the tickets wrap.
     fn race(first: fn(&Guarded), second: fn(&Guarded), expected: u32) {
         loom::model(move || {
-            let epochs = Apart([(); 2].map(|()| AtomicU64::new(u32::MAX.into())));
+            let [drawn, served, overtaking, holders] =
+                [u32::MAX, u32::MAX, 0, 0].map(AtomicU32::new);
+            let epochs = Apart(EpochLock { drawn, served, overtaking, holders });
             let guards = Guards { epochs, accumulating: Apart(AtomicBool::new(false)) };
             let shared = Arc::new(Guarded(guards, UnsafeCell::new(0)));
             let theirs = shared.clone();
@@ -143,9 +159,10 @@ mod models {
     }
 
     #[test]
-    fn an_exclusive_lock_excludes_both_kinds() {
+    fn an_exclusive_lock_excludes_every_kind() {
         race(write, write, 2);
         race(write, |it| it.epoch(Sharing::Shared, || assert!(it.read() < 2)), 1);
+        race(write, |it| it.epoch(Sharing::Overtaking, || assert!(it.read() < 2)), 1);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! How the ranks of a file come to one conclusion, so that a call fails on all of them or on none.
+//! How the ranks of a file or a window come to one conclusion, so that a call fails on all of them or on none.
 
 use coll::{Link, Reduce, message};
 use data::{Basic, Buffer, Kernel, Operation, Plain};
@@ -8,10 +8,10 @@ use crate::{Error, ErrorCode, Result};
 
 /// The classes that one rank can pass to another, by their place here.
 #[rustfmt::skip]
-const CLASSES: [Class; 22] = [
+const CLASSES: [Class; 26] = [
     Other, Access, Amode, Arg, BadFile, Conversion, FileExists, FileInUse, Info, Io, NoMem, NoSpace,
     NoSuchFile, NotSame, Quota, ReadOnly, Type, UnsupportedDatarep, UnsupportedOperation,
-    ValueTooLarge, Count, Buffer,
+    ValueTooLarge, Count, Buffer, Size, Disp, RmaShared, InfoValue,
 ];
 
 const NOBODY: u64 = u64::MAX;
@@ -33,12 +33,12 @@ impl Reduce for Least {
 }
 
 /// Fails on every rank if `mine` did on any. A rank with no error of its own gets the first rank's.
-pub(super) async fn all_succeed<T>(link: &impl Link, mine: Result<T>) -> Result<T> {
+pub(crate) async fn all_succeed<T>(link: &impl Link, mine: Result<T>) -> Result<T> {
     least(link, mine.map(|value| (value, [0; 2]))).await.map(|(value, _)| value)
 }
 
 /// As [`all_succeed`], and fails too unless the argument `name` has one value on all ranks.
-pub(super) async fn all_give(link: &impl Link, name: &str, mine: Result<u64>) -> Result<()> {
+pub(crate) async fn all_give(link: &impl Link, name: &str, mine: Result<u64>) -> Result<()> {
     let ((), [low, not_high]) = least(link, mine.map(|value| ((), [value, !value]))).await?;
     if low == !not_high {
         return Ok(());
@@ -48,7 +48,7 @@ pub(super) async fn all_give(link: &impl Link, name: &str, mine: Result<u64>) ->
 }
 
 /// As [`all_succeed`], and gives the least that any rank has of each number.
-pub(super) async fn least<T>(
+pub(crate) async fn least<T>(
     link: &impl Link,
     mine: Result<(T, [u64; 2])>,
 ) -> Result<(T, [u64; 2])> {
@@ -81,12 +81,12 @@ async fn spread(link: &impl Link, culprit: usize, mine: Option<&Error>) -> Error
     let text = String::from_utf8_lossy(&text);
     let (summary, help) = text.rsplit_once('\0').unwrap_or_default();
     let error = Error::new(CLASSES[head[0]], summary)
-        .detail(format!("this happened on rank {culprit} of the file's group, and fails them all"));
+        .detail(format!("this happened on rank {culprit} of the group, and fails them all"));
     if help.is_empty() { error } else { error.help(help) }
 }
 
 /// The words of rank 0.
-pub(super) async fn from_first<T: Plain, const N: usize>(
+pub(crate) async fn from_first<T: Plain, const N: usize>(
     link: &impl Link,
     mut words: [T; N],
 ) -> [T; N] {
@@ -95,7 +95,7 @@ pub(super) async fn from_first<T: Plain, const N: usize>(
 }
 
 /// The words of each rank.
-pub(super) async fn from_each<T: Plain, const N: usize>(
+pub(crate) async fn from_each<T: Plain, const N: usize>(
     link: &impl Link,
     mut mine: [T; N],
 ) -> Vec<[T; N]> {
