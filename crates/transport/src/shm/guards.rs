@@ -80,7 +80,7 @@ impl Guards {
     #[inline(always)]
     pub fn atomically<T>(&self, update: impl FnOnce() -> T) -> T {
         // Pairs with the store below.
-        while self.accumulating.0.swap(true, Acquire) {
+        while self.accumulating.0.compare_exchange(false, true, Acquire, Relaxed).is_err() {
             self.await_accumulate();
         }
         let result = update();
