@@ -3,6 +3,7 @@
 //   jobs spawn COUNT ROLE [KEY VALUE]...   spawns this program in ROLE, with hints
 //   jobs serve NAME ROLE, jobs call NAME ROLE   NAME is a service, or a file if it has a slash
 //   jobs loop COUNT                        spawns and disconnects, and checks that nothing grows
+//   jobs reopen                            spawns from a session after MPI_Finalize
 #define _GNU_SOURCE
 #include "../c/check.h"
 
@@ -182,6 +183,18 @@ static int play(const char *role, MPI_Comm inter, bool is_guest) {
     }
     MPI_Comm_disconnect(&inter);
 
+    if (is(role, "leave_a_name")) {
+        if (fails) {
+            MPI_Publish_name("left", MPI_INFO_NULL, "old");
+            write_file("ended", "");
+            MPI_Abort(MPI_COMM_WORLD, 7);
+        }
+        await_file("ended");
+        return_errors();
+        while (MPI_Publish_name("left", MPI_INFO_NULL, "new") != MPI_SUCCESS)
+            sleep_ms(5);
+    }
+
     // One job waits, outside MPI, for the other to get to its end.
     bool is_first = is(role, "outlive") != is_guest;
     bool takes_turns = is(role, "outlive") || is(role, "precede") || is(role, "fail_later");
@@ -282,11 +295,28 @@ static void loop(int count) {
     printf("%ld\n", (long)mallinfo2().uordblks - (long)heap);
 }
 
+// The child is never disconnected, so its MPI_Finalize waits for this process's exit.
+static int reopen(void) {
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm, inter;
+    MPI_Finalize();
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://SELF", &group);
+    MPI_Comm_create_from_group(group, "self", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_spawn(self, (char *[]){"reopen", NULL}, 1, MPI_INFO_NULL, 0, comm, &inter,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Barrier(inter);
+    return MPI_Session_finalize(&session);
+}
+
 int main(int argc, char **argv) {
     start();
     self = argv[0];
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
+    if (is(argv[1], "reopen"))
+        return parent == MPI_COMM_NULL ? reopen() : MPI_Barrier(parent) || MPI_Finalize();
     if (parent != MPI_COMM_NULL && !is(argv[1], "leave"))
         return play(argv[1], parent, true);
     if (parent != MPI_COMM_NULL)

@@ -88,6 +88,7 @@ fn a_spawned_job_and_its_parent_end_as_they_are_connected() -> Result<()> {
         desk.prints(&spawn("linger"), &[])?;
         desk.prints(&spawn("outlive"), &["rank 0 went on", "rank 1 went on"])?;
         desk.prints(&spawn("precede"), &["rank 0 went on"])?;
+        desk.prints(&format!("{launcher} ./jobs reopen"), &[])?;
         desk.fails(&spawn("abort"), 42, &["rank 1", "MPI_Abort", "spawned as ./jobs"])?;
         desk.fails(&spawn("die"), 137, &["rank 1 (./jobs)", "SIGKILL", "spawned as ./jobs"])?;
         let outcome = desk.fails(&spawn("fail_later"), status_after_parting, &["status 7"])?;
@@ -99,7 +100,7 @@ fn a_spawned_job_and_its_parent_end_as_they_are_connected() -> Result<()> {
             desk.run(&format!("{killed}; kill -{signal} $!; ! wait $!"))?.success()?;
         }
     }
-    Ok(())
+    desk.fails("mpiexec -n 1 ./jobs spawn 1 leave_a_name", 7, &["MPI_Abort"]).map(drop)
 }
 
 fn separate_jobs_meet_and_part() -> Result<()> {
