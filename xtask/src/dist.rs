@@ -28,17 +28,35 @@ const COMMANDS: [&str; 5] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"];
 
 pub const MPICH_ALIASES: &[&str] = MPICH.aliases;
 
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Release,
+    /// Unoptimised, for trying a change quickly.
+    Debug,
+}
+
 pub fn build() -> Result<()> {
-    cargo().args(["build", "--release"]).args(PACKAGES.iter().flat_map(|p| ["-p", p])).run()?;
+    build_as(Profile::Release)
+}
+
+pub fn build_as(profile: Profile) -> Result<()> {
+    let (name, directory) = match profile {
+        Profile::Release => ("release", "release"),
+        Profile::Debug => ("dev", "debug"),
+    };
+    cargo()
+        .args(["build", "--profile", name])
+        .args(PACKAGES.iter().flat_map(|p| ["-p", p]))
+        .run()?;
 
     let dist = paths::dist();
     for dir in ["bin", "include", "lib"] {
         fs::create_dir_all(dist.join(dir))?;
     }
-    let release = paths::target().join("release");
+    let products = paths::target().join(directory);
     for (built, dir, name) in ARTIFACTS {
         replace(&dist.join(dir).join(name), |new| {
-            Ok(fs::copy(release.join(built), new).map(drop)?)
+            Ok(fs::copy(products.join(built), new).map(drop)?)
         })?;
     }
     for name in COMMANDS {

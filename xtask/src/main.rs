@@ -11,6 +11,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
 
   dist     build, and lay out a relocatable target/dist/{bin,include,lib}
+             --debug            unoptimised, for trying a change quickly
   demo     build, then compile and run examples/heat.c on several ranks
   test     build, install what the tests need under target/peers, and run them
              --all              add the long suites (needs micromamba)
@@ -35,7 +36,7 @@ usage: cargo xtask TASK
 
 enum Task {
     Help,
-    Dist,
+    Dist(dist::Profile),
     Demo,
     Test(test::Scope),
     Cluster(cluster::Plan, Vec<OsString>),
@@ -65,7 +66,7 @@ fn run(task: Task) -> Result<ExitCode> {
             println!("{USAGE}");
             Ok(())
         }
-        Task::Dist => dist::build(),
+        Task::Dist(profile) => dist::build_as(profile),
         Task::Demo => demo::run(),
         Task::Test(scope) => test::run(scope),
         Task::Cluster(plan, command) => return cluster::run(&plan, &command),
@@ -80,7 +81,7 @@ fn run(task: Task) -> Result<ExitCode> {
 fn parse(mut args: lexopt::Parser) -> Result<Task> {
     let mut task = match args.next()? {
         Some(Value(name)) => match name.string()?.as_str() {
-            "dist" => Task::Dist,
+            "dist" => Task::Dist(dist::Profile::Release),
             "demo" => Task::Demo,
             "test" => Task::Test(test::Scope::Quick),
             "cluster" => Task::Cluster(cluster::Plan::of(2), Vec::new()),
@@ -96,6 +97,7 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
     while let Some(arg) = args.next()? {
         match (&mut task, arg) {
             (_, Short('h') | Long("help")) => return Ok(Task::Help),
+            (Task::Dist(profile), Long("debug")) => *profile = dist::Profile::Debug,
             (Task::Test(scope), Long("all")) => *scope = test::Scope::All,
             (Task::Cluster(plan, _) | Task::Slurm(plan, _), Long("hosts")) => {
                 plan.hosts = args.value()?.parse()?
