@@ -25,7 +25,7 @@ pub enum Needs {
 
 #[derive(Clone)]
 pub struct Function {
-    name: &'static str,
+    pub name: &'static str,
     /// The Rust function behind it, as a path within the `mpi` crate.
     pub target: String,
     pub parameters: Vec<Parameter>,
@@ -41,11 +41,27 @@ pub struct Function {
     pub raises_on_null: Option<&'static str>,
     /// The standard has it no longer, so the header does not declare it.
     pub removed: bool,
+    c_only: bool,
+    no_f08: bool,
 }
 
 impl Function {
     pub fn c_name(&self) -> String {
         format!("MPI_{}{}", self.name, if self.large { "_c" } else { "" })
+    }
+
+    /// Whether `mpif.h` and the `mpi` module have it.
+    pub fn in_mpif(&self) -> bool {
+        !self.c_only && !self.quiet && !self.c_name().ends_with("_c")
+    }
+
+    pub fn in_f08(&self) -> bool {
+        !self.c_only && !self.quiet && !self.no_f08
+    }
+
+    /// Whether Fortran has `ierror` after the parameters.
+    pub fn has_ierror(&self) -> bool {
+        self.result.is_none() && !self.variadic
     }
 
     pub fn c_result(&self) -> &str {
@@ -87,6 +103,8 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
         quiet: false,
         raises_on_null: None,
         removed: false,
+        c_only: false,
+        no_f08: false,
     };
     let mut words = tail.split_whitespace();
     while let Some(word) = words.next() {
@@ -104,6 +122,8 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
             "large" => function.large = true,
             "variadic" => function.variadic = true,
             "quiet" => (function.quiet, function.needs) = (true, Needs::Anytime),
+            "c_only" => function.c_only = true,
+            "no_f08" => function.no_f08 = true,
             "removed" => function.removed = true,
             _ => return Err(format!("unknown flag {word}")),
         }

@@ -23,6 +23,8 @@ pub enum Role {
 
 #[derive(Clone)]
 pub struct Kind {
+    /// Empty for a bare C type.
+    pub name: String,
     c_type: String,
     pub role: Role,
     pub conversion: String,
@@ -33,7 +35,8 @@ pub struct Kind {
 impl Kind {
     /// A bare C type, for parameters that are not converted.
     pub fn unconverted(c_type: &str) -> Kind {
-        Kind { c_type: c_type.into(), role: Role::None, conversion: String::new(), returned: None }
+        let (name, conversion) = (String::new(), String::new());
+        Kind { name, c_type: c_type.into(), role: Role::None, conversion, returned: None }
     }
 
     pub fn c_type(&self, large: bool) -> &str {
@@ -49,7 +52,9 @@ impl Kind {
 pub fn all() -> HashMap<String, Kind> {
     let sections = constant::sections();
     let mut kinds = HashMap::new();
-    for row in crate::KINDS.iter().flat_map(crate::File::rows) {
+    let rows = crate::KINDS.iter().flat_map(crate::File::rows);
+    let (rows, aliases): (Vec<_>, Vec<_>) = rows.partition(|row| row.contains(" | "));
+    for row in rows {
         let instances = sections.iter().filter_map(|section| match section.form {
             _ if section.hidden => None,
             Form::Handle { object } => instantiate(row, "{object}", "{Object}", object),
@@ -64,6 +69,12 @@ pub fn all() -> HashMap<String, Kind> {
             let (name, kind) = parse(&row).unwrap_or_else(|| panic!("bad kind: {row}"));
             assert!(kinds.insert(name.to_owned(), kind).is_none(), "kind {name} is defined twice");
         }
+    }
+    for row in aliases {
+        let (name, other) = row.split_once(" = ").unwrap_or_else(|| panic!("bad kind: {row}"));
+        let other = kinds.get(other).unwrap_or_else(|| panic!("unknown kind: {row}"));
+        let kind = Kind { name: name.into(), ..other.clone() };
+        assert!(kinds.insert(name.to_owned(), kind).is_none(), "kind {name} is defined twice");
     }
     kinds
 }
@@ -84,5 +95,6 @@ fn parse(row: &str) -> Option<(&str, Kind)> {
         _ => return None,
     };
     let conversion = columns.next().unwrap_or_default().to_owned();
-    Some((name, Kind { c_type, role, conversion, returned: columns.next().map(str::to_owned) }))
+    let returned = columns.next().map(str::to_owned);
+    Some((name, Kind { name: name.into(), c_type, role, conversion, returned }))
 }
