@@ -1,11 +1,15 @@
 //! Reads `constants/*.api`.
 
 /// The ABIs, in the order of the table's columns.
-pub const COLUMNS: usize = 2;
+pub const COLUMNS: usize = 3;
 
 pub struct Constant {
     pub name: &'static str,
     pub values: [Option<i64>; COLUMNS],
+    /// For each ABI, whether its headers lack the name, so that the value is the table's choice.
+    pub chosen: [bool; COLUMNS],
+    /// The exported object whose address is the handle in Open MPI's ABI.
+    pub object_symbol: Option<&'static str>,
 }
 
 impl Constant {
@@ -71,10 +75,21 @@ fn parse_form(title: &'static str) -> Option<Form> {
 fn parse_constant(row: &'static str) -> Option<Constant> {
     let mut words = row.split_whitespace();
     let name = words.next()?;
-    let values = words.map(|word| match word.strip_prefix("0x") {
+    let (mut values, mut chosen) = ([None; COLUMNS], [false; COLUMNS]);
+    for column in 0..COLUMNS {
+        let word = words.next()?;
+        let bracketed = word.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        (values[column], chosen[column]) =
+            (parse_value(bracketed.unwrap_or(word))?, bracketed.is_some());
+    }
+    let object_symbol = words.next();
+    words.next().is_none().then_some(Constant { name, values, chosen, object_symbol })
+}
+
+fn parse_value(word: &str) -> Option<Option<i64>> {
+    match word.strip_prefix("0x") {
         _ if word == "-" => Some(None),
         Some(hex) => i64::from_str_radix(hex, 16).ok().map(Some),
         None => word.parse().ok().map(Some),
-    });
-    Some(Constant { name, values: values.collect::<Option<Vec<_>>>()?.try_into().ok()? })
+    }
 }

@@ -3,7 +3,7 @@
 //! The generator knows kinds of parameter, never function names. The table is part of the source,
 //! so a malformed row is a bug: it panics, which fails the build and names the row.
 
-mod constant;
+pub mod constant;
 mod entry;
 mod function;
 mod header;
@@ -14,7 +14,7 @@ pub mod signature;
 
 pub use entry::entry_points;
 pub use header::header;
-pub use rust_constants::{abi_constants, mpi_constants};
+pub use rust_constants::{abi_constants, exported_objects, mpi_constants};
 
 include!(concat!(env!("OUT_DIR"), "/files.rs"));
 

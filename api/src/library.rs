@@ -1,24 +1,42 @@
 //! The libraries that are built from the table, and the version of the standard that it describes.
 
-/// One ABI's library.
+/// One ABI's library, and the others that its binaries may need.
 pub struct Library {
     pub abi: &'static str,
     pub soname: &'static str,
-    /// Other sonames that load the same library.
+    /// Other sonames that load the same library. Each is an empty library that needs it.
     pub aliases: &'static [&'static str],
+    /// The sonames of libraries that need it, and have code of their own.
+    pub companions: &'static [&'static str],
 }
 
 impl Library {
     pub fn answers_to(&self, soname: &str) -> bool {
         self.soname == soname || self.aliases.contains(&soname)
     }
+
+    /// The name of each of its files in `lib/`.
+    pub fn sonames(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.soname].into_iter().chain(self.aliases.iter().chain(self.companions).copied())
+    }
 }
 
-pub const STANDARD: Library = Library { abi: "standard", soname: "libmpi_abi.so.1", aliases: &[] };
+/// Every library of an installation.
+pub const ALL: [Library; 3] = [STANDARD, MPICH, OPENMPI];
+
+pub const STANDARD: Library =
+    Library { abi: "standard", soname: "libmpi_abi.so.1", aliases: &[], companions: &[] };
 
 /// The aliases are what Debian's MPICH and conda-forge's MVAPICH call theirs.
-pub const MPICH: Library =
-    Library { abi: "mpich", soname: "libmpi.so.12", aliases: &["libmpich.so.12", "libmpi.so.0"] };
+pub const MPICH: Library = Library {
+    abi: "mpich",
+    soname: "libmpi.so.12",
+    aliases: &["libmpich.so.12", "libmpi.so.0"],
+    companions: &[],
+};
+
+pub const OPENMPI: Library =
+    Library { abi: "openmpi", soname: "libmpi.so.40", aliases: &[], companions: &[] };
 
 /// Such as `5.0`.
 pub fn mpi_version() -> String {

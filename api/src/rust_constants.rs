@@ -87,9 +87,13 @@ pub fn abi_constants() -> String {
             Form::Int | Form::Typed { .. } => {
                 let rust_type = if matches!(section.form, Form::Int) { "i32" } else { "isize" };
                 for constant in &section.constants {
-                    let Some(values) = all_values(constant) else { continue };
-                    let name = constant.short_name();
-                    source += &format!("pub const {name}: PerAbi<{rust_type}> = {values:?};\n");
+                    let (name, some) = (constant.short_name(), constant.values);
+                    source += &match all_values(constant) {
+                        Some(all) => format!("pub const {name}: PerAbi<{rust_type}> = {all:?};\n"),
+                        None => {
+                            format!("pub const {name}: PerAbi<Option<{rust_type}>> = {some:?};\n")
+                        }
+                    };
                 }
             }
         }
@@ -99,9 +103,25 @@ pub fn abi_constants() -> String {
             "#[inline(always)]\n\
              pub fn decode_predefined(column: usize, object: Object, bits: u32) -> Handle {{\n\
              match (column, object, bits) {{ {decoding} _ => Handle::INVALID }}\n}}\n\
-             #[inline]\npub fn encode_predefined(column: usize, handle: Handle) -> u32 {{\n\
-             match (column, handle) {{ {encoding} _ => Handle::INVALID.0 }}\n}}\n"
+             #[inline]\npub fn encode_predefined(column: usize, handle: Handle) -> Option<u32> {{\n\
+             Some(match (column, handle) {{ {encoding} _ => return None }})\n}}\n"
         )
+}
+
+/// A call of the `objects!` macro with each object that Open MPI's ABI exports, its kind, and the
+/// handle that its address stands for.
+pub fn exported_objects() -> String {
+    let mut seen = HashSet::new();
+    let mut rows = String::new();
+    for section in constant::sections() {
+        let Form::Handle { object } = section.form else { continue };
+        for constant in &section.constants {
+            if let Some(symbol) = constant.object_symbol.filter(|symbol| seen.insert(*symbol)) {
+                rows += &format!("{symbol}: {object} = {},\n", constant.short_name());
+            }
+        }
+    }
+    format!("objects! {{\n{rows}}}\n")
 }
 
 fn all_values(constant: &Constant) -> Option<Vec<i64>> {

@@ -1,12 +1,11 @@
 //! The facts of the two ABIs, checked against the headers that MPICH ships for each.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
 use regex_lite::Regex;
 use xtask::paths;
@@ -84,19 +83,11 @@ fn declarations_are_the_standard_ones() -> Result<()> {
 
 fn the_mpich_column_agrees_with_mpich() -> Result<()> {
     let (mut names, mut claims) = (Vec::new(), Vec::new());
-    for table in paths::sources("api/constants", "api")? {
-        for line in fs::read_to_string(&table)?.lines() {
-            let row = line.split('#').next().unwrap_or_default();
-            match row.split_whitespace().collect::<Vec<_>>()[..] {
-                [] | [_, _, "-"] => {}
-                [first, ..] if first.starts_with('[') => {}
-                [name, _, value] => {
-                    names.push(name.to_owned());
-                    // Handles are ints, and some have the top bit set.
-                    claims.push(format!("(int)({value})"));
-                }
-                _ => bail!("{}: cannot read {line:?}", table.display()),
-            }
+    for constant in api::constant::sections().iter().flat_map(|section| &section.constants) {
+        if let Some(value) = constant.values[1] {
+            names.push(constant.name.to_owned());
+            // Handles are ints, and some have the top bit set.
+            claims.push(format!("(int)({value})"));
         }
     }
     ensure!(names.iter().any(|name| name == "MPI_COMM_WORLD"), "found only {names:?}");

@@ -9,18 +9,20 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use api::library::{MPICH, STANDARD};
+use api::library::{self, MPICH, OPENMPI, STANDARD};
 
 use crate::paths;
 use crate::process::{Run, cargo};
 
-const PACKAGES: [&str; 3] = ["verbatim-abi-standard", "verbatim-abi-mpich", "verbatim-cli"];
+const PACKAGES: &[&str] =
+    &["verbatim-abi-standard", "verbatim-abi-mpich", "verbatim-abi-openmpi", "verbatim-cli"];
 
 /// What cargo builds, and the directory and name that it gets.
-const ARTIFACTS: [(&str, &str, &str); 3] = [
+const ARTIFACTS: &[(&str, &str, &str)] = &[
     ("verbatim", "bin", "verbatim"),
     ("libverbatim_standard.so", "lib", STANDARD.soname),
     ("libverbatim_mpich.so", "lib", MPICH.soname),
+    ("libverbatim_openmpi.so", "lib", OPENMPI.soname),
 ];
 
 /// The other names that `verbatim` answers to.
@@ -66,8 +68,10 @@ pub fn build_as(profile: Profile) -> Result<()> {
 
     let lib = dist.join("lib");
     replace(&lib.join("libmpi_abi.so"), |new| Ok(symlink(STANDARD.soname, new)?))?;
-    for soname in MPICH_ALIASES {
-        replace(&lib.join(soname), |new| link_alias(soname, &lib.join(MPICH.soname), new))?;
+    for library in library::ALL {
+        for soname in library.aliases {
+            replace(&lib.join(soname), |new| link_alias(soname, &lib.join(library.soname), new))?;
+        }
     }
     Ok(())
 }

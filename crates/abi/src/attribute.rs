@@ -10,9 +10,8 @@ use mpi::attribute::{Key, KeyArgument, OnCopy, OnDelete, Value};
 use mpi::constants::PredefinedKey;
 use mpi::{ErrorCode, Handle, Result};
 
-use crate::handles::RawHandle;
 use crate::scalars::{self, Coded, non_null};
-use crate::{Abi, Standard, constants, handles};
+use crate::{Abi, constants, handles};
 
 type RawCopy<A> = unsafe extern "C-unwind" fn(
     object: <A as Abi>::Handle,
@@ -30,13 +29,10 @@ type RawDelete<A> = unsafe extern "C-unwind" fn(
     extra_state: *mut c_void,
 ) -> i32;
 
-/// `MPI_COMM_DUP_FN` and its kin in the standard ABI. In the others they are real functions.
-const STANDARD_DUP_FN: usize = 1;
-
 pub fn key<A: Abi>(name: &'static str, raw: i32) -> KeyArgument {
-    let key = match Handle(raw.bits()) {
-        handle if handle.is_user() => Key::User(handle),
+    let key = match Handle(raw.cast_unsigned()) {
         _ if raw == constants::KEYVAL_INVALID[A::COLUMN] => Key::Invalid,
+        handle if handle.is_user() => Key::User(handle),
         handle => scalars::try_decode::<A, _>(raw).map_or(Key::User(handle), Key::Predefined),
     };
     KeyArgument { name, key }
@@ -110,14 +106,15 @@ fn lasting(key: PredefinedKey, number: i32) -> *mut u8 {
 
 /// `function` must stay callable, with `extra_state`, for as long as the key is in use.
 pub unsafe fn on_copy<A: Abi>(function: *mut c_void, extra_state: *mut c_void) -> OnCopy {
-    if A::COLUMN == Standard::COLUMN && function.addr() == STANDARD_DUP_FN {
+    // In an ABI that has no value for `MPI_COMM_DUP_FN` and its kin, they are real functions.
+    if constants::COMM_DUP_FN[A::COLUMN] == Some(function.addr().cast_signed()) {
         return OnCopy::Share;
     }
     // SAFETY: the standard gives the argument this type.
     let function = unsafe { transmute::<*mut c_void, Option<RawCopy<A>>>(function) };
     let Some(function) = function else { return OnCopy::Omit };
     OnCopy::Call(Box::new(move |object, key, value| {
-        let (object, key) = (handles::encode::<A, _>(object), i32::from_bits(key.0));
+        let (object, key) = (handles::encode::<A, _>(object), key.0.cast_signed());
         let (mut copy, mut flag) = (std::ptr::null_mut(), 0);
         // SAFETY: the caller's contract; both places outlive the call.
         let code =
@@ -134,7 +131,7 @@ pub unsafe fn on_delete<A: Abi>(
     // SAFETY: the standard gives the argument this type.
     let function = unsafe { transmute::<*mut c_void, Option<RawDelete<A>>>(function) }?;
     Some(Box::new(move |object, key, value| {
-        let (object, key) = (handles::encode::<A, _>(object), i32::from_bits(key.0));
+        let (object, key) = (handles::encode::<A, _>(object), key.0.cast_signed());
         // SAFETY: the caller's contract.
         outcome::<A>(unsafe { function(object, key, value, extra_state) })
     }))

@@ -9,54 +9,63 @@ use mpi::{Handle, Handles, Result};
 use crate::scalars::non_null;
 use crate::{Abi, Standard, arrays, constants};
 
-/// A handle as C holds it: an `int` or a pointer.
+/// A handle as the program holds it: an `int` or a pointer.
 pub trait RawHandle: Copy + 'static {
-    fn bits(self) -> u32;
-    fn from_bits(bits: u32) -> Self;
+    fn decode<A: Abi>(self, object: Object) -> Handle;
+    fn encode<A: Abi>(handle: Handle) -> Self;
 }
 
 impl RawHandle for i32 {
     #[inline(always)]
-    fn bits(self) -> u32 {
-        self.cast_unsigned()
+    fn decode<A: Abi>(self, object: Object) -> Handle {
+        decode_number::<A>(object, self.cast_unsigned())
     }
 
     #[inline(always)]
-    fn from_bits(bits: u32) -> Self {
-        bits.cast_signed()
+    fn encode<A: Abi>(handle: Handle) -> Self {
+        encode_number::<A>(handle).cast_signed()
     }
 }
 
 impl RawHandle for usize {
     #[inline(always)]
-    fn bits(self) -> u32 {
-        // No ABI gives a handle the value 1, whereas 0 is MPICH's MPI_FILE_NULL.
-        u32::try_from(self).unwrap_or(1)
+    fn decode<A: Abi>(self, object: Object) -> Handle {
+        A::decode_pointer(object, self)
     }
 
     #[inline(always)]
-    fn from_bits(bits: u32) -> Self {
-        bits as usize
+    fn encode<A: Abi>(handle: Handle) -> Self {
+        A::encode_pointer(handle)
     }
 }
 
 #[inline(always)]
 pub fn decode<A: Abi, R: RawHandle>(object: Object, raw: R) -> Handle {
-    let handle = Handle(raw.bits());
-    if A::COLUMN == Standard::COLUMN || handle.is_user() {
-        handle
-    } else {
-        constants::decode_predefined(A::COLUMN, object, handle.0)
-    }
+    raw.decode::<A>(object)
 }
 
 #[inline(always)]
 pub fn encode<A: Abi, R: RawHandle>(handle: Handle) -> R {
-    R::from_bits(if A::COLUMN == Standard::COLUMN || handle.is_user() {
+    R::encode::<A>(handle)
+}
+
+#[inline(always)]
+pub(crate) fn decode_number<A: Abi>(object: Object, number: u32) -> Handle {
+    let handle = Handle(number);
+    if A::COLUMN == Standard::COLUMN || handle.is_user() {
+        handle
+    } else {
+        constants::decode_predefined(A::COLUMN, object, number)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn encode_number<A: Abi>(handle: Handle) -> u32 {
+    if A::COLUMN == Standard::COLUMN || handle.is_user() {
         handle.0
     } else {
-        constants::encode_predefined(A::COLUMN, handle)
-    })
+        constants::encode_predefined(A::COLUMN, handle).unwrap_or(A::NO_HANDLE)
+    }
 }
 
 /// The handle at `pointer`, or an invalid one if that is null.

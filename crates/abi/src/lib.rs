@@ -48,6 +48,9 @@ pub mod strings;
 pub mod tools;
 pub mod topology;
 
+use mpi::Handle;
+use mpi::constants::Object;
+
 /// Each constant's value in each ABI.
 pub mod constants {
     use mpi::Handle;
@@ -59,11 +62,26 @@ pub mod constants {
 }
 
 /// What differs between ABIs, beyond the values of constants.
-pub trait Abi: 'static {
+pub trait Abi: Sized + 'static {
     /// Its column in `api/constants`.
     const COLUMN: usize;
     type Handle: handles::RawHandle;
     type Status: status::RawStatus;
+    /// The integer that is no handle.
+    const NO_HANDLE: u32 = 0;
+
+    /// Unless an ABI says otherwise, a handle has one value, whether a pointer or an integer
+    /// holds it.
+    #[inline(always)]
+    fn decode_pointer(object: Object, pointer: usize) -> Handle {
+        // No such ABI gives a handle the value 1, whereas 0 is MPICH's MPI_FILE_NULL.
+        handles::decode_number::<Self>(object, u32::try_from(pointer).unwrap_or(1))
+    }
+
+    #[inline(always)]
+    fn encode_pointer(handle: Handle) -> usize {
+        handles::encode_number::<Self>(handle) as usize
+    }
 }
 
 pub struct Standard;

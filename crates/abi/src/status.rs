@@ -7,12 +7,14 @@ use mpi::{Error, ErrorCode, Integer, Result, Status, Statuses};
 use crate::scalars::{self, non_null};
 use crate::{Abi, constants};
 
-/// A C status, seen as the words that every ABI has.
+/// A C status, seen as what every ABI's holds. Fortran's has the same words, so a status needs no
+/// more alignment than an `int`.
 pub trait RawStatus: Default + 'static {
     /// Source, tag and error.
     fn public(&mut self) -> &mut [i32; 3];
-    /// The byte count's low half; then its high half, above a bit for "cancelled".
-    fn hidden(&mut self) -> &mut [u32; 2];
+    /// The number of bytes, and whether the operation was cancelled.
+    fn hidden(&self) -> (usize, bool);
+    fn set_hidden(&mut self, bytes: usize, cancelled: bool);
 }
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub struct MpichStatus {
     public: [i32; 3],
 }
 
+/// The hidden words are the byte count's low half; then its high half, above a bit for "cancelled".
 macro_rules! raw_statuses {
     ($($raw:ty)*) => {$(
         impl RawStatus for $raw {
@@ -39,8 +42,14 @@ macro_rules! raw_statuses {
             }
 
             #[inline(always)]
-            fn hidden(&mut self) -> &mut [u32; 2] {
-                &mut self.hidden
+            fn hidden(&self) -> (usize, bool) {
+                let [low, high] = self.hidden;
+                ((high as usize >> 1) << 32 | low as usize, high & 1 != 0)
+            }
+
+            #[inline(always)]
+            fn set_hidden(&mut self, bytes: usize, cancelled: bool) {
+                self.hidden = [bytes as u32, ((bytes >> 32) as u32) << 1 | u32::from(cancelled)];
             }
         }
     )*};
@@ -49,8 +58,7 @@ raw_statuses!(StandardStatus MpichStatus);
 
 #[inline(always)]
 fn store<A: Abi>(raw: &mut A::Status, status: &Status) {
-    let bytes = status.bytes as u64;
-    *raw.hidden() = [bytes as u32, ((bytes >> 32) as u32) << 1 | u32::from(status.cancelled)];
+    raw.set_hidden(status.bytes, status.cancelled);
     let [source, tag, error] = raw.public();
     *source = scalars::encode_integer::<A>(status.source) as i32;
     *tag = scalars::encode_integer::<A>(status.tag) as i32;
@@ -75,13 +83,13 @@ pub unsafe fn read<A: Abi>(name: &'static str, pointer: *mut A::Status) -> Resul
 
 #[inline]
 fn load<A: Abi>(raw: &mut A::Status) -> Status {
-    let ([source, tag, error], [low, high]) = (*raw.public(), *raw.hidden());
+    let ([source, tag, error], (bytes, cancelled)) = (*raw.public(), raw.hidden());
     Status {
         source: scalars::integer::<A>(source),
         tag: Integer::from(tag),
         error: Some(scalars::error_code::<A>(error)),
-        bytes: (u64::from(high >> 1) << 32 | u64::from(low)) as usize,
-        cancelled: high & 1 != 0,
+        bytes,
+        cancelled,
     }
 }
 

@@ -12,7 +12,7 @@ use mpi::tools::{Elements, Input, OnDropped, OnEvent, OnFree, Token};
 use mpi::{Mpi, Result};
 
 use crate::scalars::{encode, non_null};
-use crate::{Abi, handles, strings};
+use crate::{Abi, constants, handles, strings};
 
 /// Makes `store` an output that the program may decline.
 pub fn unless_null<P, T, S: FnOnce(T) -> Result<()>>(
@@ -77,6 +77,14 @@ pub unsafe fn elements_out<A: Abi>(
             }
         }
         Ok(())
+    }
+}
+
+/// In an ABI that has no value for `MPI_T_PVAR_ALL_HANDLES`, that symbol holds the token itself.
+pub fn pvar_handle<A: Abi>(raw: usize) -> Token {
+    match constants::T_PVAR_ALL_HANDLES[A::COLUMN] == Some(raw.cast_signed()) {
+        true => Token::ALL,
+        false => Token(raw),
     }
 }
 

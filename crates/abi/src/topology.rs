@@ -3,31 +3,28 @@
 use mpi::topology::Weights;
 use mpi::{Integer, OpenArray, Result};
 
-use crate::{Abi, Standard, arrays, scalars};
+use crate::constants::{self, PerAbi};
+use crate::{Abi, arrays, scalars};
 
 /// What the symbols `MPI_UNWEIGHTED` and `MPI_WEIGHTS_EMPTY` point to, in ABIs that have them. A
 /// program may hold its own copy of such a symbol, but the copy points here too.
 pub static UNWEIGHTED: i32 = 0;
 pub static WEIGHTS_EMPTY: i32 = 0;
 
-/// Their values in the standard ABI.
-const STANDARD_UNWEIGHTED: usize = 10;
-const STANDARD_WEIGHTS_EMPTY: usize = 11;
-
-fn is<A: Abi>(pointer: *mut i32, standard: usize, target: &'static i32) -> bool {
-    match A::COLUMN == Standard::COLUMN {
-        true => pointer.addr() == standard,
-        false => std::ptr::eq(pointer, target),
+fn is<A: Abi>(pointer: *mut i32, values: PerAbi<Option<isize>>, target: &'static i32) -> bool {
+    match values[A::COLUMN] {
+        Some(value) => pointer.addr().cast_signed() == value,
+        None => std::ptr::eq(pointer, target),
     }
 }
 
 fn is_unweighted<A: Abi>(pointer: *mut i32) -> bool {
-    is::<A>(pointer, STANDARD_UNWEIGHTED, &UNWEIGHTED)
+    is::<A>(pointer, constants::UNWEIGHTED, &UNWEIGHTED)
 }
 
 /// `MPI_WEIGHTS_EMPTY` becomes a null pointer, which serves for an array of no items.
 fn items<A: Abi>(pointer: *mut i32) -> *mut i32 {
-    let is_empty = is::<A>(pointer, STANDARD_WEIGHTS_EMPTY, &WEIGHTS_EMPTY);
+    let is_empty = is::<A>(pointer, constants::WEIGHTS_EMPTY, &WEIGHTS_EMPTY);
     if is_empty { std::ptr::null_mut() } else { pointer }
 }
 

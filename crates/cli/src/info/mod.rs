@@ -20,7 +20,7 @@ use self::verbs::Verbs;
 use crate::install::Install;
 use crate::{Failure, VERSION, print, tell};
 
-const ABIS: [Library; 2] = [library::STANDARD, library::MPICH];
+const ABIS: [Library; 3] = library::ALL;
 
 struct Facts {
     prefix: PathBuf,

@@ -32,7 +32,7 @@ const PREDEFINED: &[(Basic, &[Handle])] = &[
     (Basic::F64, &[DOUBLE, DOUBLE_PRECISION, REAL8]),
     (Basic::F128, &[REAL16]),
     (Basic::LongDouble, &[LONG_DOUBLE]),
-    (Basic::ComplexF16, &[COMPLEX4]),
+    (Basic::ComplexF16, &[COMPLEX4, MPIX_C_SHORT_FLOAT_COMPLEX, MPIX_CXX_SHORT_FLOAT_COMPLEX]),
     (Basic::ComplexF32, &[C_FLOAT_COMPLEX, CXX_FLOAT_COMPLEX, COMPLEX, COMPLEX8]),
     (Basic::ComplexF64, &[C_DOUBLE_COMPLEX, CXX_DOUBLE_COMPLEX, DOUBLE_COMPLEX, COMPLEX16]),
     (Basic::ComplexF128, &[COMPLEX32]),
@@ -70,7 +70,12 @@ pub struct Registry(RefCell<Vec<(Combiner, Vec<Integer>, Handle)>>);
 pub(crate) fn predefine(mpi: &Mpi) {
     let basics = PREDEFINED.iter().map(|&(basic, handles)| (Layout::basic(basic), handles));
     let markers = [(Layout::lower_marker(), &[LB][..]), (Layout::upper_marker(), &[UB])];
-    for (layout, handles) in basics.chain(markers) {
+    let two = |basic| Layout::basic(basic).contiguous(2).expect("two numbers are not too large");
+    let complex_pairs = [
+        (two(Basic::ComplexF32), &[TWO_COMPLEX][..]),
+        (two(Basic::ComplexF64), &[TWO_DOUBLE_COMPLEX]),
+    ];
+    for (layout, handles) in basics.chain(markers).chain(complex_pairs) {
         for &handle in handles {
             let datatype =
                 Datatype::new(layout.clone(), Recipe::of(Combiner::Named, &[]), Life::Permanent);
