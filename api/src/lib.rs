@@ -9,6 +9,7 @@ mod function;
 mod header;
 mod kind;
 pub mod library;
+pub mod modules;
 mod rust_constants;
 pub mod signature;
 
