@@ -102,7 +102,7 @@ impl Type {
 /// A dummy argument.
 #[derive(Clone)]
 pub struct Argument {
-    pub name: &'static str,
+    pub name: String,
     pub of_type: Type,
     /// Such as `INTENT(IN)`. Only `mpi_f08` has them.
     pub attributes: Vec<&'static str>,
@@ -153,7 +153,7 @@ impl Declarations {
     /// The parameter `name` of `function`, unless Fortran has none such.
     pub fn argument(
         &self,
-        (function, name): (&str, &'static str),
+        (function, name): (&str, &str),
         kind: &str,
         context: Context,
     ) -> Option<Argument> {
@@ -176,7 +176,7 @@ impl Declarations {
             _ => panic!("{kind} has a bad attribute: {word}"),
         });
         Some(Argument {
-            name,
+            name: if column(3).is_empty() { name } else { column(3) }.into(),
             of_type: Type::parse(&of_type.replace("$1", context.folded)),
             attributes: attributes.collect(),
             shape: column(2).replace("$1", context.folded),

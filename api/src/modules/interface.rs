@@ -27,7 +27,7 @@ impl Style {
 
     fn body(self, procedure: &Procedure) -> String {
         let Procedure { name, arguments, result } = procedure;
-        let names: Vec<_> = arguments.iter().map(|argument| argument.name).collect();
+        let names: Vec<_> = arguments.iter().map(|argument| &*argument.name).collect();
         let names: Vec<_> = names.chunks(NAMES_IN_A_LINE).map(|line| line.join(", ")).collect();
         let keyword = if result.is_some() { "FUNCTION" } else { "SUBROUTINE" };
 
@@ -45,7 +45,7 @@ impl Style {
     }
 
     fn declare(self, argument: &Argument) -> Vec<String> {
-        let Argument { name, .. } = *argument;
+        let name = &argument.name;
         let (mut of_type, mut shape) = (argument.of_type.within(self.binding), &*argument.shape);
         let mut attributes = argument.attributes.clone();
         if self.binding == Binding::Integers {

@@ -69,7 +69,7 @@ fn call(function: &Function, declarations: &Declarations) -> Procedure {
         declarations.argument((function.name, parameter.name), &parameter.kind.name, context)
     });
     let ierror = function.has_ierror().then(|| Argument {
-        name: "ierror",
+        name: "ierror".into(),
         of_type: Type::Integer,
         attributes: vec!["OPTIONAL", "INTENT(OUT)"],
         shape: String::new(),
