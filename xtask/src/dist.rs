@@ -26,7 +26,8 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
 ];
 
 /// The other names that `verbatim` answers to.
-const COMMANDS: [&str; 5] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"];
+const COMMANDS: [&str; 8] =
+    ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77"];
 
 pub const MPICH_ALIASES: &[&str] = MPICH.aliases;
 
@@ -65,6 +66,7 @@ pub fn build_as(profile: Profile) -> Result<()> {
         replace(&dist.join("bin").join(name), |new| Ok(symlink("verbatim", new)?))?;
     }
     replace(&dist.join("include/mpi.h"), |new| Ok(fs::write(new, api::header())?))?;
+    replace(&dist.join("include/mpif.h"), |new| Ok(fs::write(new, api::modules::mpif_h())?))?;
 
     let lib = dist.join("lib");
     replace(&lib.join("libmpi_abi.so"), |new| Ok(symlink(STANDARD.soname, new)?))?;

@@ -44,7 +44,8 @@ impl Constant {
 
 /// Those that are the same in every binding.
 pub fn numbers() -> Vec<Constant> {
-    let kind = |(name, value): (_, &str)| Constant { name, of_type: Type::Integer, value: value.into() };
+    let kind =
+        |(name, value): (_, &str)| Constant { name, of_type: Type::Integer, value: value.into() };
     let mut numbers = Vec::from(KINDS.map(kind));
     let mut seen = HashSet::new();
     for section in constant::sections().iter().filter(|section| !section.hidden) {
@@ -72,12 +73,14 @@ pub fn numbers() -> Vec<Constant> {
 pub fn of_binding(binding: Binding, has_sections: bool) -> Vec<Constant> {
     let truth = if has_sections { ".TRUE." } else { ".FALSE." };
     let promise = |name| Constant { name, of_type: Type::Logical, value: truth.into() };
-    let mut all = vec![promise("MPI_SUBARRAYS_SUPPORTED"), promise("MPI_ASYNC_PROTECTS_NONBLOCKING")];
+    let mut all =
+        vec![promise("MPI_SUBARRAYS_SUPPORTED"), promise("MPI_ASYNC_PROTECTS_NONBLOCKING")];
     for section in constant::sections() {
         let Form::Handle { object } = section.form else { continue };
         for constant in &section.constants {
             if !section.hidden || binding == Binding::Integers && REMOVED.contains(&constant.name) {
-                let (of_type, value) = (Type::Handle(object.into()), constant.standard().to_string());
+                let (of_type, value) =
+                    (Type::Handle(object.into()), constant.standard().to_string());
                 all.push(Constant { name: constant.name, of_type, value });
             }
         }

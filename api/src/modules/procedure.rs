@@ -75,7 +75,8 @@ fn call(function: &Function, declarations: &Declarations) -> Procedure {
         shape: String::new(),
     });
     let result = function.result.as_ref();
-    let result = result.and_then(|it| declarations.argument((function.name, ""), &it.name, context));
+    let result =
+        result.and_then(|it| declarations.argument((function.name, ""), &it.name, context));
     Procedure {
         name: function.c_name(),
         arguments: arguments.chain(ierror).collect(),

@@ -1,6 +1,7 @@
 //! The one executable. It is `mpiexec`, a compiler wrapper or `verbatim`, by the name it is called.
 
 mod doctor;
+mod fortran;
 mod info;
 mod install;
 mod quote;
@@ -29,6 +30,7 @@ Verbatim is an MPI library.
   mpiexec, mpirun   run a job
   mpicc             compile and link a C program
   mpicxx, mpic++    compile and link a C++ program
+  mpifort           compile and link a Fortran program; also mpif90 and mpif77
 
 All but `info` and `doctor` are also installed as commands of their own.
 ";
@@ -39,12 +41,15 @@ enum Tool {
     Wrapper(Language),
 }
 
-const TOOLS: [(&str, Tool); 5] = [
+const TOOLS: [(&str, Tool); 8] = [
     ("mpiexec", Tool::Launcher),
     ("mpirun", Tool::Launcher),
     ("mpicc", Tool::Wrapper(Language::C)),
     ("mpicxx", Tool::Wrapper(Language::Cxx)),
     ("mpic++", Tool::Wrapper(Language::Cxx)),
+    ("mpifort", Tool::Wrapper(Language::Fortran)),
+    ("mpif90", Tool::Wrapper(Language::Fortran)),
+    ("mpif77", Tool::Wrapper(Language::Fortran)),
 ];
 
 impl Tool {

@@ -1,5 +1,5 @@
-//! `mpicc` and `mpicxx`: run the system's compiler with Verbatim's header, library and run path,
-//! or tell a build system what those are.
+//! `mpicc`, `mpicxx` and `mpifort`: run the system's compiler with Verbatim's header, library and run
+//! path, or tell a build system what those are.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -10,6 +10,7 @@ use std::{env, io};
 use boot::Error;
 use boot::settings::Settings;
 
+use crate::fortran::{self, Modules};
 use crate::install::Install;
 use crate::{Failure, Tool, VERSION, print, quote};
 
@@ -24,6 +25,7 @@ const PASS_NEXT: [&str; 5] = ["-o", "-Xlinker", "-Xassembler", "-Xpreprocessor",
 pub(crate) enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
 #[derive(Clone, Copy)]
@@ -70,20 +72,34 @@ pub(crate) fn run(
         }
     }
     let compiler = language.compiler()?;
-    let compile = vec![joined("-I", install.include())];
+    let mut compile = vec![joined("-I", install.include())];
+    let (mut includes, mut libs) = (vec![install.include().into()], vec![install.lib().into()]);
+    let mut libraries = vec![LIBRARY];
+    let builds = match query {
+        None => has_input(&arguments),
+        Some(query) => !matches!(query, Query::Compiler | Query::Version),
+    };
+    if matches!(language, Language::Fortran) && builds {
+        let Modules { directory, flags } = Modules::prepare(&compiler, &arguments)?;
+        compile.extend([joined("-I", &directory)].into_iter().chain(flags));
+        includes.push(directory.clone().into());
+        libs.push(directory.into());
+        libraries.splice(..0, [fortran::MODULE_CODE, fortran::ENTRY_POINTS]);
+    }
+    let link = link_flags(install, &libs, &libraries);
     let command = |links: bool| {
-        let link = if links && !stops_early(&arguments) { link_flags(install) } else { Vec::new() };
-        [&compiler[..], &compile, &arguments, &link].concat()
+        let link = if links && !stops_early(&arguments) { &link[..] } else { &[] };
+        [&compiler[..], &compile, &arguments, link].concat()
     };
     let answer = match query {
         None => return Err(language.exec(&command(has_input(&arguments)))),
         Some(Query::Command) => command(arguments != ["-v"] && arguments != ["--version"]),
         Some(Query::CompileCommand) => command(false),
         Some(Query::CompileFlags) => compile,
-        Some(Query::LinkFlags) => link_flags(install),
-        Some(Query::IncludeDirs) => vec![install.include().into()],
-        Some(Query::LibraryDirs) => vec![install.lib().into()],
-        Some(Query::Libraries) => vec![LIBRARY.into()],
+        Some(Query::LinkFlags) => link,
+        Some(Query::IncludeDirs) => includes,
+        Some(Query::LibraryDirs) => libs,
+        Some(Query::Libraries) => libraries.into_iter().map(OsString::from).collect(),
         Some(Query::Compiler) => compiler,
         Some(Query::Version) => vec!["Verbatim".into(), VERSION.into()],
     };
@@ -101,7 +117,7 @@ fn as_query(word: &OsStr) -> Result<Option<Query>, Failure> {
     }
 }
 
-fn link_flags(install: &Install) -> Vec<OsString> {
+fn link_flags(install: &Install, directories: &[OsString], libraries: &[&str]) -> Vec<OsString> {
     let lib = install.lib().into_os_string();
     // `-Wl,` would split the path at a comma.
     let run_path = if lib.as_bytes().contains(&b',') {
@@ -109,7 +125,8 @@ fn link_flags(install: &Install) -> Vec<OsString> {
     } else {
         vec!["-Wl,-rpath".into(), joined("-Wl,", &lib)]
     };
-    [vec![joined("-L", &lib)], run_path, vec![joined("-l", LIBRARY)]].concat()
+    let search = directories.iter().map(|directory| joined("-L", directory));
+    search.chain(run_path).chain(libraries.iter().map(|name| joined("-l", name))).collect()
 }
 
 fn joined(flag: &str, value: impl AsRef<OsStr>) -> OsString {
@@ -143,6 +160,7 @@ impl Language {
         match self {
             Self::C => "VERBATIM_CC",
             Self::Cxx => "VERBATIM_CXX",
+            Self::Fortran => "VERBATIM_FC",
         }
     }
 
@@ -155,6 +173,7 @@ impl Language {
         let command = match self {
             Self::C => settings.cc,
             Self::Cxx => settings.cxx,
+            Self::Fortran => settings.fc,
         };
         let refuse = |why| Failure::usage(Error::new(format!("{variable}={command:?} {why}")));
         let words = shlex::split(&command).filter(|words| !words.is_empty());
@@ -166,14 +185,18 @@ impl Language {
     }
 
     fn exec(self, command: &[OsString]) -> Failure {
-        let cause = Command::new(&command[0]).args(&command[1..]).exec();
+        self.cannot_run(&command[0], &Command::new(&command[0]).args(&command[1..]).exec())
+    }
+
+    pub fn cannot_run(self, compiler: &OsStr, cause: &io::Error) -> Failure {
         let status = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        let language = match self {
-            Self::C => "C",
-            Self::Cxx => "C++",
+        let (language, usual) = match self {
+            Self::C => ("C", "GCC or Clang"),
+            Self::Cxx => ("C++", "GCC or Clang"),
+            Self::Fortran => ("Fortran", "gfortran"),
         };
-        let error = format!("cannot run the {language} compiler {:?}: {cause}", command[0]);
-        let help = format!("install GCC or Clang, or name a compiler in {}", self.variable());
+        let error = format!("cannot run the {language} compiler {compiler:?}: {cause}");
+        let help = format!("install {usual}, or name a compiler in {}", self.variable());
         Failure(status, Error::new(error).with_help(help))
     }
 }

@@ -134,6 +134,10 @@ settings! {
         "The C compiler that mpicc runs.";
     cxx: String = "VERBATIM_CXX", ShellCommand, "c++",
         "The C++ compiler that mpicxx runs.";
+    fc: String = "VERBATIM_FC", ShellCommand, "gfortran",
+        "The Fortran compiler that mpifort runs.";
+    fc_integer8: bool = "VERBATIM_FC_INTEGER8", SWITCH, "off",
+        "Whether mpifort lets a flag make INTEGER 8 bytes. MPI still takes 4-byte integers.";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
