@@ -1,0 +1,96 @@
+C     A program of Fortran 77's time: mpif.h, implicit types, and one
+C     routine given buffers of several types and ranks.
+      PROGRAM LEGACY
+      INCLUDE 'mpif.h'
+      EXTERNAL ADDTWO, TWICE
+      INTEGER STATUS(MPI_STATUS_SIZE), IREQ(2), IGOT(2), ISENT(2)
+      DOUBLE PRECISION X, T
+      CHARACTER*5 WORD
+      CHARACTER*(MPI_MAX_OBJECT_NAME) NAME
+      LOGICAL FLAG
+      INTEGER(KIND=MPI_ADDRESS_KIND) LB, LEXTNT
+
+      CALL MPI_INITIALIZED(FLAG, IERR)
+      CALL CHECK(.NOT. FLAG, 'not yet initialized')
+      CALL MPI_INIT(IERR)
+      CALL CHECK(IERR .EQ. MPI_SUCCESS, 'ierror')
+      T = MPI_WTIME()
+      CALL MPI_COMM_RANK(MPI_COMM_WORLD, ME, IERR)
+      CALL MPI_COMM_SIZE(MPI_COMM_WORLD, NP, IERR)
+
+      X = 0
+      WORD = ' '
+      IF (ME .EQ. 0) X = 2.5D0
+      IF (ME .EQ. 0) WORD = 'hello'
+      CALL MPI_BCAST(X, 1, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD,
+     &     IERR)
+      CALL MPI_BCAST(WORD, 5, MPI_CHARACTER, 0, MPI_COMM_WORLD, IERR)
+      CALL CHECK(NINT(2 * X) .EQ. 5 .AND. WORD .EQ. 'hello', 'bcast')
+
+      LEFT = MOD(ME + NP - 1, NP)
+      ISENT(1) = ME
+      ISENT(2) = 7
+      IREQ(1) = MPI_REQUEST_NULL
+      CALL MPI_IRECV(IGOT, 2, MPI_INTEGER, MPI_ANY_SOURCE, MPI_ANY_TAG,
+     &     MPI_COMM_WORLD, IREQ(2), IERR)
+      CALL MPI_SEND(ISENT, 2, MPI_INTEGER, MOD(ME + 1, NP), 9,
+     &     MPI_COMM_WORLD, IERR)
+      CALL MPI_WAITANY(2, IREQ, IDX, STATUS, IERR)
+      CALL CHECK(IDX .EQ. 2, 'an index counts from 1')
+      CALL CHECK(IREQ(2) .EQ. MPI_REQUEST_NULL, 'the request is freed')
+      CALL CHECK(STATUS(MPI_SOURCE) .EQ. LEFT, 'the source')
+      CALL CHECK(STATUS(MPI_TAG) .EQ. 9, 'the tag')
+      CALL MPI_GET_COUNT(STATUS, MPI_INTEGER, N, IERR)
+      CALL CHECK(N .EQ. 2 .AND. IGOT(1) .EQ. LEFT, 'the message')
+      CALL MPI_WAITANY(2, IREQ, IDX, MPI_STATUS_IGNORE, IERR)
+      CALL CHECK(IDX .EQ. MPI_UNDEFINED, 'no index')
+
+      CALL MPI_OP_CREATE(ADDTWO, .TRUE., IOP, IERR)
+      N = 1
+      CALL MPI_ALLREDUCE(MPI_IN_PLACE, N, 1, MPI_INTEGER, IOP,
+     &     MPI_COMM_WORLD, IERR)
+      CALL CHECK(N .EQ. 3 * NP - 2, 'an operation, in place')
+      CALL MPI_OP_FREE(IOP, IERR)
+
+      CALL MPI_KEYVAL_CREATE(TWICE, MPI_NULL_DELETE_FN, KEY, 3, IERR)
+      CALL MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, KEY2, 0,
+     &     IERR)
+      CALL MPI_ATTR_PUT(MPI_COMM_WORLD, KEY, -20, IERR)
+      CALL MPI_ATTR_PUT(MPI_COMM_WORLD, KEY2, 5, IERR)
+      CALL MPI_COMM_DUP(MPI_COMM_WORLD, ICOMM, IERR)
+      CALL MPI_ATTR_GET(ICOMM, KEY, N, FLAG, IERR)
+      CALL CHECK(FLAG .AND. N .EQ. -37, 'a copied attribute')
+      CALL MPI_ATTR_GET(ICOMM, KEY2, N, FLAG, IERR)
+      CALL CHECK(FLAG .AND. N .EQ. 5, 'MPI_DUP_FN')
+      CALL MPI_COMM_FREE(ICOMM, IERR)
+      CALL MPI_ATTR_GET(MPI_COMM_WORLD, MPI_TAG_UB, N, FLAG, IERR)
+      CALL CHECK(FLAG .AND. N .GE. 32767, 'MPI_TAG_UB')
+
+      CALL MPI_COMM_GET_NAME(MPI_COMM_WORLD, NAME, N, IERR)
+      CALL CHECK(N .EQ. 14 .AND. NAME .EQ. 'MPI_COMM_WORLD', 'a name')
+      CALL MPI_TYPE_GET_EXTENT(MPI_2REAL, LB, LEXTNT, IERR)
+      CALL CHECK(MPI_AINT_ADD(LEXTNT, LEXTNT) .EQ. 16, 'addresses')
+      CALL CHECK(MPI_WTIME() .GE. T .AND. MPI_WTICK() .GT. 0, 'time')
+      CALL MPI_FINALIZE(IERR)
+      END
+
+      SUBROUTINE ADDTWO(IN, INOUT, N, ITYPE)
+      INCLUDE 'mpif.h'
+      DIMENSION IN(N), INOUT(N)
+      CALL CHECK(ITYPE .EQ. MPI_INTEGER, 'the type of an operation')
+      DO I = 1, N
+         INOUT(I) = INOUT(I) + IN(I) + 2
+      END DO
+      END
+
+      SUBROUTINE TWICE(ICOMM, KEY, IEXTRA, IN, IOUT, FLAG, IERR)
+      INCLUDE 'mpif.h'
+      LOGICAL FLAG
+      CALL CHECK(ICOMM .EQ. MPI_COMM_WORLD, 'the old communicator')
+      CALL CHECK(KEY .NE. MPI_KEYVAL_INVALID, 'the key')
+      IOUT = 2 * IN + IEXTRA
+      FLAG = .TRUE.
+      IERR = MPI_SUCCESS
+      END
+
+      INCLUDE 'check.inc'
