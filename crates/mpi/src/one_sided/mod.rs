@@ -181,8 +181,8 @@ pub fn win_shared_query(_: &Mpi, win: &Win, rank: Integer) -> Result<(usize, usi
         return Err(Error::new(Class::RmaFlavor, "win is dynamic, and has no memory of its own")
             .help("pass a window from MPI_Win_allocate_shared"));
     }
-    let is_loadable = |member: &Member| member.route == Route::Mapped && member.size > 0;
-    let rank = win.check_rank("rank", rank)?.or_else(|| win.members.iter().position(is_loadable));
+    let lowest_with_memory = || win.members.iter().position(|member| member.size > 0);
+    let rank = win.check_rank("rank", rank)?.or_else(lowest_with_memory);
     let member = &win.members[rank.unwrap_or(0)];
     Ok(match member.route {
         Route::Mapped => (member.size, member.disp_unit, pointer(member.base)),
