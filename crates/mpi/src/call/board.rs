@@ -1,13 +1,17 @@
 //! The board in shared memory of a communicator's ranks on one node.
 
+use std::pin::pin;
+
 use coll::Link;
 use coll::board::Steps;
 use data::Buffer;
 use engine::{Board, BoardId};
 
 use super::turns::{Route, Turn};
-use super::{Call, CallLink};
+use super::{Call, CallLink, poll_once};
+use crate::Mpi;
 use crate::channel::Lane;
+use crate::comm::Comm;
 
 const NO_BOARD: u32 = u32::MAX;
 /// Persistent collectives each lease a board, but only from the first so many of a rank's pool, so
@@ -28,6 +32,20 @@ impl Call<'_> {
     pub fn board(&self) -> impl Future<Output = Option<BoardTurn<'_>>> {
         self.routes.board.next(self, async || NodeBoard::lease(&self.link()).await)
     }
+}
+
+/// The turn on the board of the blocking calls, if an earlier one has leased it.
+#[inline(always)]
+pub fn free_board(comm: &Comm) -> Option<BoardTurn<'_>> {
+    comm.channel.collectives.routes.board.if_free()
+}
+
+/// Runs a blocking call that needs nothing but its turn.
+#[inline(always)]
+pub fn finish_on_board<T>(mpi: &Mpi, comm: &Comm, steps: impl Future<Output = T>) -> T {
+    comm.channel.collectives.calls.next();
+    let mut steps = pin!(steps);
+    mpi.wait(|| poll_once(steps.as_mut()))
 }
 
 impl NodeBoard {

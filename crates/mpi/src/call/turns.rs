@@ -48,6 +48,15 @@ impl<T> Default for Turns<T> {
 }
 
 impl<T: Route> Turns<T> {
+    /// The turn, if the route is set up and no other call is on it.
+    #[inline(always)]
+    pub fn if_free(&self) -> Option<Turn<'_, T>> {
+        let Queue { tickets, serving, .. } = &self.queue;
+        let shared = self.shared.get()?.as_deref().filter(|_| serving.get() == tickets.get())?;
+        tickets.set(tickets.get().wrapping_add(1));
+        Some(Turn { shared, _ticket: Ticket(&self.queue) })
+    }
+
     /// Takes its place in the queue when it is first polled.
     #[inline(always)]
     pub async fn next(

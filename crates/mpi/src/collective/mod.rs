@@ -12,9 +12,11 @@ mod exchange;
 mod reduction;
 mod root;
 mod rooted;
+mod shortcut;
 
 pub(crate) use blocks::check_repeated;
 pub use blocks::{Shape, UserBlocks};
+pub use shortcut::{allreduce, barrier};
 
 use std::rc::Rc;
 
@@ -39,7 +41,6 @@ macro_rules! forms {
         $plan:path => $blocking:ident, $nonblocking:ident, $persistent:ident
             ($($argument:ident: $type:ty),*);
     )*) => {$(
-        #[inline]
         pub fn $blocking(mpi: &'static Mpi, $($argument: $type,)* comm: &Rc<Comm>) -> Result<()> {
             call::blocking(mpi, comm, &$plan(mpi, $($argument,)* comm)?)
         }
@@ -71,13 +72,13 @@ forms! {
     rooted::scatter => scatter, iscatter, scatter_init
         (send: UserBlocks, recv: UserBuffer, root: Integer);
 
-    exchange::barrier => barrier, ibarrier, barrier_init();
+    exchange::barrier => planned_barrier, ibarrier, barrier_init();
     exchange::allgather => allgather, iallgather, allgather_init(send: UserBuffer, recv: UserBlocks);
     exchange::alltoall => alltoall, ialltoall, alltoall_init(send: UserBlocks, recv: UserBlocks);
 
     reduction::reduce => reduce, ireduce, reduce_init
         (send: UserBuffer, recv: UserBuffer, op: Handle, root: Integer);
-    reduction::allreduce => allreduce, iallreduce, allreduce_init
+    reduction::allreduce => planned_allreduce, iallreduce, allreduce_init
         (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
     reduction::reduce_scatter_block =>
         reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init

@@ -171,7 +171,7 @@ pub(super) fn exscan(
 }
 
 /// The checked arguments of a reduction without a root. In place, `send` begins where `recv` does.
-struct Operands {
+pub(super) struct Operands {
     op: Reduction,
     send: Data,
     recv: Data,
@@ -179,7 +179,7 @@ struct Operands {
 
 impl Operands {
     #[inline(always)]
-    fn check(
+    pub fn check(
         mpi: &Mpi,
         send: UserBuffer,
         recv: UserBuffer,
@@ -208,7 +208,7 @@ impl Operands {
     }
 
     #[inline(always)]
-    fn views(&self) -> (&Reduction, Buffer<'_>, Buffer<'_>) {
+    pub fn views(&self) -> (&Reduction, Buffer<'_>, Buffer<'_>) {
         (&self.op, self.send.view(), self.recv.view())
     }
 }
