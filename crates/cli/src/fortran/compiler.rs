@@ -84,7 +84,12 @@ impl Compiler {
     /// From `GNU Fortran (Debian 12.2.0-14) 12.2.0`. A packager's text may have parentheses.
     fn gnu_version(&self) -> Option<u32> {
         let rest = self.banner.lines().find_map(|line| line.strip_prefix("GNU Fortran "))?;
-        rest.split(") ").skip(1).find_map(major)
+        let mut depth = 0;
+        let (_packager, version) = rest.split_once(|letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth == 0 && letter == ' '
+        })?;
+        major(version)
     }
 
     /// From `Debian flang-new version 19.1.7`. The older Flang calls itself clang.
