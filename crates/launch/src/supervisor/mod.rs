@@ -193,7 +193,10 @@ impl Supervisor<'_> {
     }
 
     fn wait(&mut self, deadline: Option<Instant>) -> io::Result<()> {
-        for source in self.poller.wait(deadline)?.into_iter().map(Source::from_key) {
+        let mut ready = self.poller.wait(deadline)?;
+        // The guard's death comes before the loss of the superior, which it may cause.
+        ready.sort_by_key(|&key| key != Source::Guard.key());
+        for source in ready.into_iter().map(Source::from_key) {
             match source {
                 Source::Signals => {
                     while let Some(received) = self.link.signals.take() {

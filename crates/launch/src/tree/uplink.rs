@@ -97,6 +97,8 @@ impl<'a> Uplink<'a> {
     /// With the parent gone, so is the job.
     fn lose_parent(&mut self) {
         self.poller.remove(stdin());
+        // sshd ends the input when the guard dies, but still carries the report of that.
+        let _ = self.outbox.flush();
         self.outbox.close();
         self.orders.push_back(Order::End(Ending::Kill));
     }
