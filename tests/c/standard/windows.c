@@ -40,13 +40,6 @@ static void attributes_names_and_hints(void) {
     MPI_Win_free_keyval(&key);
     CHECK_EQ(key, MPI_KEYVAL_INVALID);
 
-    // MPI_PROC_NULL means rank 0 here, also where its memory cannot be loaded from.
-    MPI_Aint of_first, of_null;
-    void *first, *null;
-    MPI_Win_shared_query(win, 0, &of_first, &length, &first);
-    MPI_Win_shared_query(win, MPI_PROC_NULL, &of_null, &length, &null);
-    CHECK_EQ(of_null, of_first);
-
     char text[MPI_MAX_OBJECT_NAME];
     MPI_Win_set_name(win, "halo");
     MPI_Win_get_name(win, text, &length);

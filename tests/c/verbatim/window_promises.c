@@ -199,12 +199,26 @@ static void failed_constructors(void) {
     MPI_Win_free(&win);
 }
 
+// MPI_PROC_NULL means the lowest rank with memory, also where that cannot be loaded from.
+static void the_null_rank_has_one_meaning(void) {
+    MPI_Win win;
+    MPI_Aint of_first, of_null;
+    int unit;
+    void *first, *null;
+    MPI_Win_create(pair, sizeof pair, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_shared_query(win, 0, &of_first, &unit, &first);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &of_null, &unit, &null);
+    CHECK_EQ(of_null, of_first);
+    MPI_Win_free(&win);
+}
+
 int main(void) {
     start();
     return_errors();
     RUN_ON_WINDOWS(every_promise, 4);
     RUN_ON_WINDOWS(a_get_ends_before_its_lock, LONG_GET);
     RUN(failed_constructors);
+    RUN(the_null_rank_has_one_meaning);
     // A window that is never freed does not hold up the end.
     MPI_Win forgotten;
     MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &forgotten);
