@@ -26,8 +26,10 @@ const MPI4PY: Bundle = Bundle {
 
 const TIME_LIMIT: Duration = Duration::from_secs(7200);
 
-/// Runs the suite of the installation in `$1`, with each rank's report in a file under `$2`.
-const SCRIPT: &str = r#"exec "$1/bin/python" "$1/source/test/main.py" --no-builddir -v 2>"$2/$$""#;
+/// Runs the suite of the installation in `$1`, with each rank's report in a file under `$2`. Any
+/// further arguments name the tests to run.
+const SCRIPT: &str = r#"prefix=$1 reports=$2; shift 2
+exec "$prefix/bin/python" "$prefix/source/test/main.py" --no-builddir -v "$@" 2>"$reports/$$""#;
 
 pub fn tests() -> Vec<Trial> {
     let shared = [1, 2, 3, 5].map(|ranks| ("shm", &[][..], ranks));
@@ -49,9 +51,11 @@ fn passes(name: &str, settings: Settings, ranks: usize) -> Result<()> {
     job.run_with(settings, ranks, Path::new("sh"), &args.each_ref().map(String::as_str))
         .with_context(|| format!("the ranks' reports are in {}", dir.display()))?;
 
-    let (ours, theirs) = (Summary::read(&dir, ranks)?, under_mpich(ranks)?);
+    let ours = Summary::read(&dir, ranks)?;
     ensure!(ours.failed_ranks == 0, "tests failed: see {}", dir.display());
-    ensure!(ours.ran >= theirs.ran, "{} tests ran, and {} under MPICH", ours.ran, theirs.ran);
+    let all = tests_under_mpich()? * ranks;
+    ensure!(ours.ran >= all, "{} tests ran, and MPICH would run {all}", ours.ran);
+    let theirs = under_mpich(&workshop.path("mpich"), ranks, &ours.skipped_tests())?;
     let extra: Vec<_> = ours.skips.difference(&theirs.skips).collect();
     ensure!(extra.is_empty(), "these are not skipped under MPICH: {extra:#?}");
     Ok(())
@@ -62,25 +66,27 @@ fn arguments(reports: &Path) -> [String; 5] {
     ["-c".into(), SCRIPT.into(), "sh".into(), prefix, reports]
 }
 
-/// MPICH takes long, so its reports are kept with the installation. It need not pass.
-fn under_mpich(ranks: usize) -> Result<Summary> {
-    Peer::Mpich.install()?;
-    let dir = MPI4PY.prefix().join(format!("under_mpich_{ranks}"));
+/// How many tests a rank runs. MPICH takes long, so its report is kept with the installation.
+fn tests_under_mpich() -> Result<usize> {
+    let dir = MPI4PY.prefix().join("under_mpich_1");
     let lock = File::create(dir.with_extension("lock"))?;
     lock.lock()?;
-    if let Ok(kept) = Summary::read(&dir, ranks) {
-        return Ok(kept);
-    }
+    Ok(Summary::read(&dir, 1).or_else(|_| under_mpich(&dir, 1, &[]))?.ran)
+}
+
+/// Runs the named tests, or all if none is named. They need not pass.
+fn under_mpich(dir: &Path, ranks: usize, tests: &[&str]) -> Result<Summary> {
+    Peer::Mpich.install()?;
     if dir.exists() {
-        fs::remove_dir_all(&dir)?;
+        fs::remove_dir_all(dir)?;
     }
-    fs::create_dir(&dir)?;
+    fs::create_dir(dir)?;
     let mut mpiexec = Peer::Mpich.command("mpiexec");
     mpiexec.envs(MPICH_YIELDS.iter().copied());
     mpiexec.env("LD_LIBRARY_PATH", Peer::Mpich.prefix().join("lib"));
-    mpiexec.args(["-n", &ranks.to_string(), "sh"]).args(arguments(&dir));
+    mpiexec.args(["-n", &ranks.to_string(), "sh"]).args(arguments(dir)).args(tests);
     let outcome = mpiexec.capture(TIME_LIMIT)?;
-    Summary::read(&dir, ranks).with_context(|| outcome.to_string())
+    Summary::read(dir, ranks).with_context(|| outcome.to_string())
 }
 
 /// What the ranks' reports say, together.
@@ -108,5 +114,10 @@ impl Summary {
             summary.skips.extend(skips.map(str::to_owned));
         }
         Ok(summary)
+    }
+
+    /// The full names, which the report gives in parentheses.
+    fn skipped_tests(&self) -> Vec<&str> {
+        self.skips.iter().filter_map(|line| line.split(['(', ')']).nth(1)).collect()
     }
 }
