@@ -65,6 +65,11 @@ static void hints_are_answered(void) {
     CHECK(strstr(kinds, "mpi:alloc_mem") && !strstr(kinds, "no_such_kind"));
     MPI_Comm_get_info(comm, &info);
     CHECK(strstr(value_of(info, "mpi_memory_alloc_kinds"), "mpi:alloc_mem"));
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &win);
+    MPI_Win_get_info(win, &info);
+    CHECK(strstr(value_of(info, "mpi_memory_alloc_kinds"), "mpi:alloc_mem"));
+    MPI_Win_free(&win);
 }
 
 static void process_sets_have_their_sizes(void) {

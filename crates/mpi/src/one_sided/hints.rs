@@ -1,6 +1,6 @@
 //! The hints that the standard defines for windows.
 //!
-//! Two shape the memory when it is allocated. The rest allow liberties that would gain nothing, so
+//! One shapes the memory when it is allocated. The rest allow liberties that would gain nothing, so
 //! they are only remembered.
 
 use std::rc::Rc;
@@ -19,15 +19,18 @@ const IS_ORDERING: Test = |value| {
     value == "none" || value.split(',').all(is_order)
 };
 
-/// Each key, its default, and what else it may be.
-const KNOWN: [(&str, &str, Test); 7] = [
+/// A key, its default, and what else it may be.
+type Hint = (&'static str, &'static str, Test);
+
+/// The first cannot change once the memory is there.
+const KNOWN: [Hint; 7] = [
+    (NONCONTIGUOUS, "false", IS_BOOLEAN),
     ("no_locks", "false", IS_BOOLEAN),
     ("accumulate_ordering", "rar,raw,war,waw", IS_ORDERING),
     ("accumulate_ops", "same_op_no_op", |value| matches!(value, "same_op" | "same_op_no_op")),
     ("mpi_accumulate_granularity", "0", |value| value.parse::<u64>().is_ok()),
     ("same_size", "false", IS_BOOLEAN),
     ("same_disp_unit", "false", IS_BOOLEAN),
-    (NONCONTIGUOUS, "false", IS_BOOLEAN),
 ];
 
 pub(super) struct Hints(Info);
@@ -38,13 +41,12 @@ impl Hints {
         for (key, default, _) in KNOWN {
             hints.0.set(key.as_bytes(), default.as_bytes());
         }
-        hints.0.set(b"mpi_memory_alloc_kinds", b"mpi,system");
-        hints.update(given);
+        hints.update(given, &KNOWN);
         hints
     }
 
-    fn update(&self, given: Option<&Info>) {
-        for (key, _, is_valid) in KNOWN {
+    fn update(&self, given: Option<&Info>, hints: &[Hint]) {
+        for (key, _, is_valid) in hints {
             if let Some(value) = given.and_then(|given| given.get(key.as_bytes()))
                 && str::from_utf8(value.trim_ascii()).is_ok_and(is_valid)
             {
@@ -59,10 +61,13 @@ impl Hints {
 }
 
 pub fn win_set_info(_: &Mpi, win: &Win, info: Option<Rc<Info>>) -> Result<()> {
-    win.hints.update(info.as_deref());
+    win.hints.update(info.as_deref(), &KNOWN[1..]);
     Ok(())
 }
 
 pub fn win_get_info(mpi: &Mpi, win: &Win) -> Result<Handle> {
-    mpi.infos.insert(Rc::new(win.hints.0.clone()))
+    let info = win.hints.0.clone();
+    let kinds = crate::session::memory_kinds(win.comm.session.as_deref());
+    info.set(b"mpi_memory_alloc_kinds", kinds.as_bytes());
+    mpi.infos.insert(Rc::new(info))
 }
