@@ -3,6 +3,7 @@
 //! The generator knows kinds of parameter, never function names. The table is part of the source,
 //! so a malformed row is a bug: it panics, which fails the build and names the row.
 
+pub mod binding;
 pub mod constant;
 mod entry;
 mod function;
@@ -27,7 +28,7 @@ struct File {
 
 impl File {
     /// The lines that are neither blank nor comments.
-    fn rows(&self) -> impl Iterator<Item = &'static str> {
+    fn rows(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
     }
 }

@@ -8,6 +8,8 @@ pub struct Library {
     pub aliases: &'static [&'static str],
     /// The sonames of libraries that need it, and have code of their own.
     pub companions: &'static [&'static str],
+    /// The soname of its Fortran library, and then those of empty libraries that need that.
+    pub fortran: &'static [&'static str],
 }
 
 impl Library {
@@ -17,15 +19,21 @@ impl Library {
 
     /// The name of each of its files in `lib/`.
     pub fn sonames(&self) -> impl Iterator<Item = &'static str> + use<> {
-        [self.soname].into_iter().chain(self.aliases.iter().chain(self.companions).copied())
+        let others = self.aliases.iter().chain(self.companions).chain(self.fortran);
+        [self.soname].into_iter().chain(others.copied())
     }
 }
 
 /// Every library of an installation.
 pub const ALL: [Library; 3] = [STANDARD, MPICH, OPENMPI];
 
-pub const STANDARD: Library =
-    Library { abi: "standard", soname: "libmpi_abi.so.1", aliases: &[], companions: &[] };
+pub const STANDARD: Library = Library {
+    abi: "standard",
+    soname: "libmpi_abi.so.1",
+    aliases: &[],
+    companions: &[],
+    fortran: &["libmpi_abi_fortran.so.1"],
+};
 
 /// The aliases are what Debian's MPICH and conda-forge's MVAPICH call theirs.
 pub const MPICH: Library = Library {
@@ -33,10 +41,21 @@ pub const MPICH: Library = Library {
     soname: "libmpi.so.12",
     aliases: &["libmpich.so.12", "libmpi.so.0"],
     companions: &[],
+    fortran: &["libmpifort.so.12", "libmpichfort.so.12", "libmpifort.so.0"],
 };
 
-pub const OPENMPI: Library =
-    Library { abi: "openmpi", soname: "libmpi.so.40", aliases: &[], companions: &[] };
+pub const OPENMPI: Library = Library {
+    abi: "openmpi",
+    soname: "libmpi.so.40",
+    aliases: &[],
+    companions: &[],
+    fortran: &[
+        "libmpi_mpifh.so.40",
+        "libmpi_usempi.so.40",
+        "libmpi_usempi_ignore_tkr.so.40",
+        "libmpi_usempif08.so.40",
+    ],
+};
 
 /// Such as `5.0`.
 pub fn mpi_version() -> String {

@@ -75,7 +75,7 @@ pub fn build_as(profile: Profile) -> Result<()> {
             replace(&lib.join(soname), |new| link_alias(soname, &lib.join(library.soname), new))?;
         }
     }
-    Ok(())
+    crate::fortran::build(name, &products, &lib)
 }
 
 /// Links an empty library called `soname` that needs `library` from its own directory.
@@ -83,7 +83,7 @@ pub fn build_as(profile: Profile) -> Result<()> {
 /// A symlink would not do. The loader knows a preloaded library by its soname, so it would go on to
 /// look for the alias, and find another MPI's on the program's RPATH. For the same reason the stub
 /// has a DT_RPATH, which is searched before the program's and before LD_LIBRARY_PATH.
-fn link_alias(soname: &str, library: &Path, output: &Path) -> Result<()> {
+pub(crate) fn link_alias(soname: &str, library: &Path, output: &Path) -> Result<()> {
     Command::new("cc")
         .args(["-shared", "-nostdlib", "-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN"])
         .arg(format!("-Wl,-z,noexecstack,-soname,{soname}"))
@@ -94,7 +94,7 @@ fn link_alias(soname: &str, library: &Path, output: &Path) -> Result<()> {
 }
 
 /// Has `make` create a file at the path that it is given, then renames that over `path`.
-fn replace(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+pub(crate) fn replace(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let staging = tempfile::tempdir_in(paths::target())?;
     let new = staging.path().join("new");
     make(&new)

@@ -5,6 +5,7 @@ pub mod bundle;
 pub mod cluster;
 pub mod demo;
 pub mod dist;
+pub mod fortran;
 pub mod lab;
 pub mod packages;
 pub mod paths;

@@ -6,12 +6,12 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use mpi::attribute::{Key, KeyArgument, OnCopy, OnDelete, Value};
+use mpi::attribute::{Key, KeyArgument, OnCopy, OnDelete, Stored, Value};
 use mpi::constants::PredefinedKey;
 use mpi::{ErrorCode, Handle, Result};
 
 use crate::scalars::{self, Coded, non_null};
-use crate::{Abi, constants, handles};
+use crate::{Abi, constants, fortran, handles};
 
 type RawCopy<A> = unsafe extern "C-unwind" fn(
     object: <A as Abi>::Handle,
@@ -64,6 +64,14 @@ impl<A: Abi> Drop for InOut<A> {
     }
 }
 
+pub unsafe fn stored(value: *mut c_void) -> Stored {
+    match fortran::take_mark(value) {
+        // SAFETY: a marked value is the address of an `MPI_Aint`.
+        Some(form) => fortran::attribute::stored(form, unsafe { value.cast::<isize>().read() }),
+        None => Stored::Address(value.cast()),
+    }
+}
+
 /// Stores an attribute's value. `None` leaves the output alone.
 pub unsafe fn out<A: Abi>(
     name: &'static str,
@@ -71,9 +79,15 @@ pub unsafe fn out<A: Abi>(
 ) -> Result<impl FnOnce(Option<Value>) -> Result<()>> {
     // SAFETY: the crate's contract.
     let store = unsafe { scalars::address_out(name, pointer) }?;
+    let for_fortran = fortran::take_mark(pointer).is_some();
     Ok(move |value| match value {
         None => Ok(()),
-        Some(Value::Address(address)) => store(address),
+        Some(value) if for_fortran => {
+            let number = fortran::attribute::number::<A>(&value);
+            store(std::ptr::without_provenance_mut(number.cast_unsigned()))
+        }
+        Some(Value::Stored(stored)) => store(stored.for_c()),
+        Some(Value::Field(_, address)) => store(address),
         Some(Value::Number(key, number)) => {
             store(lasting(key, scalars::narrow::<A, _>(name, number)?))
         }
@@ -106,6 +120,10 @@ fn lasting(key: PredefinedKey, number: i32) -> *mut u8 {
 
 /// `function` must stay callable, with `extra_state`, for as long as the key is in use.
 pub unsafe fn on_copy<A: Abi>(function: *mut c_void, extra_state: *mut c_void) -> OnCopy {
+    if let Some(form) = fortran::take_mark(function) {
+        // SAFETY: the caller's contract.
+        return unsafe { fortran::attribute::on_copy::<A>(function, form, extra_state) };
+    }
     // In an ABI that has no value for `MPI_COMM_DUP_FN` and its kin, they are real functions.
     if constants::COMM_DUP_FN[A::COLUMN] == Some(function.addr().cast_signed()) {
         return OnCopy::Share;
@@ -115,10 +133,13 @@ pub unsafe fn on_copy<A: Abi>(function: *mut c_void, extra_state: *mut c_void) -
     let Some(function) = function else { return OnCopy::Omit };
     OnCopy::Call(Box::new(move |object, key, value| {
         let (object, key) = (handles::encode::<A, _>(object), key.0.cast_signed());
+        let given = value.for_c();
         let (mut copy, mut flag) = (std::ptr::null_mut(), 0);
         // SAFETY: the caller's contract; both places outlive the call.
         let code =
-            unsafe { function(object, key, extra_state, value, &raw mut copy, &raw mut flag) };
+            unsafe { function(object, key, extra_state, given, &raw mut copy, &raw mut flag) };
+        // A value that is passed on keeps its language, and any memory that it points to.
+        let copy = if copy == given { value.clone() } else { Stored::Address(copy) };
         outcome::<A>(code).map(|()| (flag != 0).then_some(copy))
     }))
 }
@@ -128,16 +149,20 @@ pub unsafe fn on_delete<A: Abi>(
     function: *mut c_void,
     extra_state: *mut c_void,
 ) -> Option<OnDelete> {
+    if let Some(form) = fortran::take_mark(function) {
+        // SAFETY: the caller's contract.
+        return Some(unsafe { fortran::attribute::on_delete::<A>(function, form, extra_state) });
+    }
     // SAFETY: the standard gives the argument this type.
     let function = unsafe { transmute::<*mut c_void, Option<RawDelete<A>>>(function) }?;
     Some(Box::new(move |object, key, value| {
         let (object, key) = (handles::encode::<A, _>(object), key.0.cast_signed());
         // SAFETY: the caller's contract.
-        outcome::<A>(unsafe { function(object, key, value, extra_state) })
+        outcome::<A>(unsafe { function(object, key, value.for_c(), extra_state) })
     }))
 }
 
-fn outcome<A: Abi>(raw: i32) -> std::result::Result<(), ErrorCode> {
+pub(crate) fn outcome<A: Abi>(raw: i32) -> std::result::Result<(), ErrorCode> {
     match scalars::error_code::<A>(raw) {
         ErrorCode::Success => Ok(()),
         code => Err(code),

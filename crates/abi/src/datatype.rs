@@ -7,8 +7,9 @@ use mpi::constants::{BYTE, Distribution};
 use mpi::operation::UserFunction;
 use mpi::{Address, Handle, Integer, Names, Result, UserBuffer};
 
+use crate::handles::RawHandle;
 use crate::scalars::{self, RawInteger, non_null};
-use crate::{Abi, arrays, constants, handles};
+use crate::{Abi, arrays, constants, fortran, handles};
 
 pub unsafe fn distributions<A: Abi>(
     name: &'static str,
@@ -79,16 +80,27 @@ pub unsafe fn user_function<A: Abi, R: RawInteger>(
     name: &'static str,
     function: *mut c_void,
 ) -> Result<UserFunction> {
+    let function = non_null(name, function)?;
+    // SAFETY: the caller's contract. Fortran's differs only in the type of the handle.
+    Ok(unsafe {
+        match fortran::take_mark(function.as_ptr()) {
+            Some(_) => reduction::<A, R, i32>(function),
+            None => reduction::<A, R, A::Handle>(function),
+        }
+    })
+}
+
+unsafe fn reduction<A: Abi, R: RawInteger, H: RawHandle>(
+    function: NonNull<c_void>,
+) -> UserFunction {
     type Raw<R, H> = unsafe extern "C-unwind" fn(*mut u8, *mut u8, *mut R, *mut H);
     // SAFETY: the standard gives the argument this type.
-    let function = unsafe {
-        std::mem::transmute::<NonNull<c_void>, Raw<R, A::Handle>>(non_null(name, function)?)
-    };
-    Ok(Box::new(move |input, inout, count, datatype| {
+    let function = unsafe { std::mem::transmute::<NonNull<c_void>, Raw<R, H>>(function) };
+    Box::new(move |input, inout, count, datatype| {
         let mut count =
             R::try_from(count.into()).unwrap_or_else(|_| unreachable!("any count holds an int"));
         let mut datatype = handles::encode::<A, _>(datatype);
         // SAFETY: the caller's contract; the library passes `count` elements at each address.
         unsafe { function(input, inout, &raw mut count, &raw mut datatype) }
-    }))
+    })
 }

@@ -7,7 +7,7 @@ use mpi::generalized_request::Callbacks;
 use mpi::{ErrorCode, Result, Status};
 
 use crate::scalars::{error_code, non_null};
-use crate::{Abi, status};
+use crate::{Abi, fortran, status};
 
 type RawQuery<A> = unsafe extern "C-unwind" fn(*mut c_void, *mut <A as Abi>::Status) -> i32;
 type RawFree = unsafe extern "C-unwind" fn(*mut c_void) -> i32;
@@ -27,6 +27,12 @@ pub unsafe fn callbacks<A: Abi>(
     extra_state: *mut c_void,
 ) -> Result<Box<dyn Callbacks>> {
     let [query, free, cancel] = functions.map(|(name, function)| non_null(name, function));
+    if fortran::take_mark(functions[0].1).is_some() {
+        // SAFETY: the caller's contract.
+        return Ok(unsafe {
+            fortran::callbacks::request::<A>([query?, free?, cancel?], extra_state)
+        });
+    }
     // SAFETY: the standard gives the arguments these types, and they are not null.
     Ok(Box::new(unsafe {
         Raw::<A> {

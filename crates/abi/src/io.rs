@@ -9,7 +9,7 @@ use mpi::io::{Amode, Conversion, Displacement, Extent, Whence};
 
 use crate::constants::*;
 use crate::scalars::{self, RawInteger, non_null};
-use crate::{Abi, handles, strings};
+use crate::{Abi, fortran, handles, strings};
 
 const MODES: [(Amode, PerAbi<i32>); 9] = [
     (Amode::RDONLY, MODE_RDONLY),
@@ -75,6 +75,12 @@ pub unsafe fn conversion<A: Abi, R: RawInteger>(
     function: *mut c_void,
     state: *mut c_void,
 ) -> Option<Conversion> {
+    if fortran::take_mark(function).is_some() {
+        // SAFETY: the caller's contract.
+        return Some(unsafe {
+            fortran::callbacks::conversion::<A, R>(NonNull::new(function)?, state)
+        });
+    }
     type Raw<R, H> = unsafe extern "C-unwind" fn(*mut u8, H, R, *mut u8, i64, *mut c_void) -> i32;
     // SAFETY: the standard gives the argument this type.
     let function =
@@ -93,6 +99,10 @@ pub unsafe fn extent<A: Abi>(
     function: *mut c_void,
     state: *mut c_void,
 ) -> Result<Extent> {
+    if fortran::take_mark(function).is_some() {
+        // SAFETY: the caller's contract.
+        return Ok(unsafe { fortran::callbacks::extent::<A>(non_null(name, function)?, state) });
+    }
     type Raw<H> = unsafe extern "C-unwind" fn(H, *mut isize, *mut c_void) -> i32;
     // SAFETY: the standard gives the argument this type.
     let function =

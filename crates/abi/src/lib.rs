@@ -37,6 +37,7 @@ pub mod datatype;
 pub mod dynamic;
 pub mod entry;
 pub mod errors;
+pub mod fortran;
 pub mod generalized_request;
 pub mod handles;
 pub mod info;
@@ -69,6 +70,10 @@ pub trait Abi: Sized + 'static {
     type Status: status::RawStatus;
     /// The integer that is no handle.
     const NO_HANDLE: u32 = 0;
+    /// A handle in C is not just Fortran's, widened.
+    const CONVERTS_HANDLES: bool = false;
+    /// How much greater a predefined attribute key is in Fortran than in C.
+    const FORTRAN_KEY_SHIFT: i32 = 0;
 
     /// Unless an ABI says otherwise, a handle has one value, whether a pointer or an integer
     /// holds it.
@@ -98,6 +103,7 @@ impl Abi for Mpich {
     const COLUMN: usize = 1;
     type Handle = i32;
     type Status = status::MpichStatus;
+    const FORTRAN_KEY_SHIFT: i32 = 1;
 }
 
 /// Exports the entry points that the calling crate's build script generated, in the given ABI.
@@ -113,6 +119,9 @@ macro_rules! export_entry_points {
             use $crate::*;
 
             type A = $abi;
+
+            #[unsafe(export_name = "verbatim_fortran")]
+            static FORTRAN: fortran::Library = fortran::library::<A>();
 
             include!(concat!(env!("OUT_DIR"), "/entries.rs"));
         }

@@ -18,6 +18,15 @@ fn is<A: Abi>(pointer: *mut i32, values: PerAbi<Option<isize>>, target: &'static
     }
 }
 
+/// The values of `MPI_UNWEIGHTED` and `MPI_WEIGHTS_EMPTY`.
+pub fn sentinels<A: Abi>() -> [usize; 2] {
+    [(constants::UNWEIGHTED, &UNWEIGHTED), (constants::WEIGHTS_EMPTY, &WEIGHTS_EMPTY)].map(
+        |(values, target)| {
+            values[A::COLUMN].map_or((&raw const *target).addr(), isize::cast_unsigned)
+        },
+    )
+}
+
 fn is_unweighted<A: Abi>(pointer: *mut i32) -> bool {
     is::<A>(pointer, constants::UNWEIGHTED, &UNWEIGHTED)
 }

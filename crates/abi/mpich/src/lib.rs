@@ -6,18 +6,13 @@ use std::ffi::c_void;
 
 abi::export_entry_points!(abi::Mpich);
 
-/// Exports pointers that stand for nothing but their own value.
-macro_rules! sentinels {
-    ($($name:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        static $name: &[i32; 5] = {
-            static TARGET: [i32; 5] = [0; 5];
-            &TARGET
-        };
-    )*};
+abi::export_status_sentinels! {
+    // `MPI_BOTTOM` and `MPI_IN_PLACE` come first in this block.
+    mpipriv1_[7] at 2: MPI_F_STATUS_IGNORE,
+    mpipriv2_[6] at 0: MPI_F_STATUSES_IGNORE,
+    MPIR_F08_MPI_STATUS_IGNORE_OBJ[5] at 0: MPI_F08_STATUS_IGNORE,
+    MPIR_F08_MPI_STATUSES_IGNORE_OBJ[5] at 0: MPI_F08_STATUSES_IGNORE,
 }
-
-sentinels!(MPI_F_STATUS_IGNORE MPI_F_STATUSES_IGNORE MPI_F08_STATUS_IGNORE MPI_F08_STATUSES_IGNORE);
 
 #[unsafe(no_mangle)]
 static MPI_UNWEIGHTED: &i32 = &abi::topology::UNWEIGHTED;

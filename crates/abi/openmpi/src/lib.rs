@@ -4,13 +4,17 @@
 
 mod callbacks;
 mod objects;
-mod sentinels;
 
 use abi::status::RawStatus;
 use mpi::Handle;
 use mpi::constants::Object;
 
 abi::export_entry_points!(crate::OpenMpi);
+
+abi::export_status_sentinels! {
+    mpi_fortran_status_ignore_[6] at 0: MPI_F_STATUS_IGNORE MPI_F08_STATUS_IGNORE,
+    mpi_fortran_statuses_ignore_[6] at 0: MPI_F_STATUSES_IGNORE MPI_F08_STATUSES_IGNORE,
+}
 
 /// In C a predefined handle is the address of an exported object. Its column in `api/constants`
 /// has the values that Fortran and `MPI_Comm_c2f` give the same handles.
@@ -22,6 +26,7 @@ impl abi::Abi for OpenMpi {
     type Status = Status;
     /// Zero is `MPI_COMM_WORLD`.
     const NO_HANDLE: u32 = u32::MAX;
+    const CONVERTS_HANDLES: bool = true;
 
     #[inline(always)]
     fn decode_pointer(_: Object, pointer: usize) -> Handle {

@@ -8,17 +8,18 @@ use std::rc::Rc;
 
 use engine::lock::unlocked;
 
+use super::Stored;
 use crate::constants::{Class, PredefinedKey};
 use crate::{Error, ErrorCode, Handle, Integer, Mpi, Result};
 
 /// A callback is given the object, the key and the value.
-type Callback<T> = Box<dyn Fn(Handle, Handle, *mut u8) -> std::result::Result<T, ErrorCode>>;
+type Callback<T> = Box<dyn Fn(Handle, Handle, &Stored) -> std::result::Result<T, ErrorCode>>;
 
 /// What a duplicate of an object gets for an attribute.
 pub enum OnCopy {
     Omit,
     Share,
-    Call(Callback<Option<*mut u8>>),
+    Call(Callback<Option<Stored>>),
 }
 
 pub type OnDelete = Callback<()>;
@@ -129,16 +130,16 @@ impl Keyval {
     }
 
     /// The value for a duplicate of `owner`, if it gets one.
-    pub(super) fn copy(&self, mpi: &Mpi, owner: Handle, value: *mut u8) -> Result<Option<*mut u8>> {
+    pub(super) fn copy(&self, mpi: &Mpi, owner: Handle, value: &Stored) -> Result<Option<Stored>> {
         match &self.on_copy {
             OnCopy::Omit => Ok(None),
-            OnCopy::Share => Ok(Some(value)),
+            OnCopy::Share => Ok(Some(value.clone())),
             OnCopy::Call(callback) => unlocked(|| callback(owner, self.handle, value))
                 .map_err(|code| callback_failed(mpi, "copy", code)),
         }
     }
 
-    pub(super) fn delete(&self, mpi: &Mpi, owner: Handle, value: *mut u8) -> Result<()> {
+    pub(super) fn delete(&self, mpi: &Mpi, owner: Handle, value: &Stored) -> Result<()> {
         let Some(callback) = &self.on_delete else { return Ok(()) };
         unlocked(|| callback(owner, self.handle, value))
             .map_err(|code| callback_failed(mpi, "delete", code))

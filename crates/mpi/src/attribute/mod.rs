@@ -5,9 +5,11 @@
 
 mod keyval;
 mod store;
+mod stored;
 
 pub use keyval::{Key, KeyArgument, Keyval, OnCopy, OnDelete};
 pub(crate) use store::Attributes;
+pub use stored::Stored;
 
 use crate::comm::Comm;
 use crate::constants::{Flavor, Model, PredefinedKey};
@@ -17,10 +19,11 @@ use crate::{Handle, Integer, Mpi, Result, envelope};
 use keyval::Holder;
 
 /// What the program reads from an attribute.
-#[derive(Clone, Copy)]
 pub enum Value {
     /// What it stored.
-    Address(*mut u8),
+    Stored(Stored),
+    /// A number that an object holds, and in C a pointer to it there.
+    Field(isize, *mut u8),
     /// A pointer to this number.
     Number(PredefinedKey, Integer),
     /// A pointer to `MPI_ERR_LASTCODE`.
@@ -34,7 +37,8 @@ pub enum Value {
 type Found = (Option<Value>, bool);
 
 fn found(value: Option<Value>) -> Result<Found> {
-    Ok((value, value.is_some()))
+    let is_found = value.is_some();
+    Ok((value, is_found))
 }
 
 /// The value of a key that every communicator has, or `None` for a key of other objects.
@@ -67,7 +71,7 @@ pub fn comm_free_keyval(mpi: &Mpi, key: &mut KeyArgument) -> Result<()> {
     key.free(mpi, Holder::Comm)
 }
 
-pub fn comm_set_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument, value: *mut u8) -> Result<()> {
+pub fn comm_set_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument, value: Stored) -> Result<()> {
     comm.attributes.set(mpi, comm.handle(), &key.find(mpi, Holder::Comm)?, value)
 }
 
@@ -79,7 +83,7 @@ pub fn comm_get_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument) -> Result<Found> 
         return found(value);
     }
     let keyval = key.find(mpi, Holder::Comm)?;
-    found(comm.attributes.get(&keyval).map(Value::Address))
+    found(comm.attributes.get(&keyval).map(Value::Stored))
 }
 
 pub fn comm_delete_attr(mpi: &Mpi, comm: &Comm, key: KeyArgument) -> Result<()> {
@@ -95,7 +99,7 @@ pub fn type_free_keyval(mpi: &Mpi, key: &mut KeyArgument) -> Result<()> {
     key.free(mpi, Holder::Datatype)
 }
 
-pub fn type_set_attr(mpi: &Mpi, handle: Handle, key: KeyArgument, value: *mut u8) -> Result<()> {
+pub fn type_set_attr(mpi: &Mpi, handle: Handle, key: KeyArgument, value: Stored) -> Result<()> {
     let datatype = mpi.datatypes.get("datatype", handle)?;
     datatype.attributes.set(mpi, handle, &key.find(mpi, Holder::Datatype)?, value)
 }
@@ -103,7 +107,7 @@ pub fn type_set_attr(mpi: &Mpi, handle: Handle, key: KeyArgument, value: *mut u8
 pub fn type_get_attr(mpi: &Mpi, handle: Handle, key: KeyArgument) -> Result<Found> {
     let datatype = mpi.datatypes.get("datatype", handle)?;
     let keyval = key.find(mpi, Holder::Datatype)?;
-    found(datatype.attributes.get(&keyval).map(Value::Address))
+    found(datatype.attributes.get(&keyval).map(Value::Stored))
 }
 
 pub fn type_delete_attr(mpi: &Mpi, handle: Handle, key: KeyArgument) -> Result<()> {
@@ -120,7 +124,7 @@ pub fn win_free_keyval(mpi: &Mpi, key: &mut KeyArgument) -> Result<()> {
     key.free(mpi, Holder::Win)
 }
 
-pub fn win_set_attr(mpi: &Mpi, win: &Win, key: KeyArgument, value: *mut u8) -> Result<()> {
+pub fn win_set_attr(mpi: &Mpi, win: &Win, key: KeyArgument, value: Stored) -> Result<()> {
     win.attributes.set(mpi, win.handle(), &key.find(mpi, Holder::Win)?, value)
 }
 
@@ -131,7 +135,7 @@ pub fn win_get_attr(mpi: &Mpi, win: &Win, key: KeyArgument) -> Result<Found> {
         return found(Some(value));
     }
     let keyval = key.find(mpi, Holder::Win)?;
-    found(win.attributes.get(&keyval).map(Value::Address))
+    found(win.attributes.get(&keyval).map(Value::Stored))
 }
 
 pub fn win_delete_attr(mpi: &Mpi, win: &Win, key: KeyArgument) -> Result<()> {

@@ -8,12 +8,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Keyval;
+use super::{Keyval, Stored};
 use crate::{Handle, Mpi, Result};
 
 struct Attribute {
     keyval: Rc<Keyval>,
-    value: *mut u8,
+    value: Stored,
     /// How many attributes were set on the object before this one.
     serial: u64,
     /// Its delete callback is running, and must not be started again.
@@ -28,8 +28,8 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
-    pub(super) fn get(&self, keyval: &Keyval) -> Option<*mut u8> {
-        self.find(keyval).map(|attribute| attribute.value)
+    pub(super) fn get(&self, keyval: &Keyval) -> Option<Stored> {
+        self.find(keyval).map(|attribute| attribute.value.clone())
     }
 
     /// Deletes the key's present value, if it has one, and stores `value`.
@@ -38,7 +38,7 @@ impl Attributes {
         mpi: &Mpi,
         owner: Handle,
         keyval: &Rc<Keyval>,
-        value: *mut u8,
+        value: Stored,
     ) -> Result<()> {
         self.store(mpi, keyval, || self.delete(mpi, owner, keyval).map(|()| Some(value)))
     }
@@ -49,7 +49,7 @@ impl Attributes {
         if attribute.leaving.replace(true) {
             return Ok(());
         }
-        let outcome = keyval.delete(mpi, owner, attribute.value);
+        let outcome = keyval.delete(mpi, owner, &attribute.value);
         attribute.leaving.set(false);
         outcome?;
         if self.find(keyval).is_some_and(|present| Rc::ptr_eq(&present, &attribute)) {
@@ -64,7 +64,7 @@ impl Attributes {
     pub(crate) fn copy_into(&self, mpi: &Mpi, owner: Handle, into: &Attributes) -> Result<()> {
         for keyval in self.keys_oldest_first() {
             if let Some(value) = self.get(&keyval) {
-                into.store(mpi, &keyval, || keyval.copy(mpi, owner, value))?;
+                into.store(mpi, &keyval, || keyval.copy(mpi, owner, &value))?;
             }
         }
         Ok(())
@@ -100,11 +100,11 @@ impl Attributes {
         &self,
         mpi: &Mpi,
         keyval: &Rc<Keyval>,
-        produce: impl FnOnce() -> Result<Option<*mut u8>>,
+        produce: impl FnOnce() -> Result<Option<Stored>>,
     ) -> Result<()> {
         keyval.retain();
         let produced = produce();
-        if let Ok(Some(value)) = produced {
+        if let Ok(Some(value)) = produced.clone() {
             let serial = self.next_serial.replace(self.next_serial.get() + 1);
             let attribute =
                 Attribute { keyval: keyval.clone(), value, serial, leaving: false.into() };

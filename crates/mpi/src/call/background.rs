@@ -17,8 +17,34 @@ use crate::{Mpi, Result, Status};
 
 pub type Outcome = (Status, Result<()>);
 
+pub type Task = Rc<Ending>;
+
 /// Where a background operation leaves its outcome.
-pub type Task = Rc<OnceCell<Outcome>>;
+#[derive(Default)]
+pub struct Ending {
+    outcome: OnceCell<Outcome>,
+    sequels: RefCell<Vec<Box<dyn FnOnce()>>>,
+}
+
+impl Ending {
+    #[inline(always)]
+    pub fn get(&self) -> Option<&Outcome> {
+        self.outcome.get()
+    }
+
+    /// Runs `sequel` as the operation ends, or now if it has.
+    pub fn then(&self, sequel: impl FnOnce() + 'static) {
+        match self.get() {
+            Some(_) => sequel(),
+            None => self.sequels.borrow_mut().push(Box::new(sequel)),
+        }
+    }
+
+    fn set(&self, outcome: Outcome) {
+        self.sequels.take().into_iter().for_each(|sequel| sequel());
+        self.outcome.get_or_init(|| outcome);
+    }
+}
 
 struct Operation {
     future: Pin<Box<dyn Future<Output = Outcome>>>,
@@ -130,7 +156,7 @@ impl Background {
         let id = operation.id as usize;
         if let Some(outcome) = poll_once(operation.future.as_mut()) {
             self.0.borrow_mut().slots.remove(id);
-            operation.task.get_or_init(|| outcome);
+            operation.task.set(outcome);
             return;
         }
         let mut schedule = self.0.borrow_mut();

@@ -5,6 +5,7 @@ mod construct;
 mod pack;
 mod predefined;
 mod recipe;
+mod section;
 mod stored;
 
 use std::cell::{Cell, RefCell};
@@ -23,12 +24,15 @@ use recipe::Recipe;
 pub use recipe::{
     Sources, type_get_contents, type_get_contents_c, type_get_envelope, type_get_envelope_c,
 };
+pub use section::{Section, select};
 pub(crate) use stored::{Census, Tally};
 
 pub struct Datatype {
     pub(crate) layout: Layout,
     pub(crate) attributes: Attributes,
     committed: Cell<bool>,
+    /// One of it is a whole array section, however many partitions that has.
+    pub(crate) is_section: Cell<bool>,
     /// Its latest handle.
     handle: Cell<Handle>,
     life: Cell<Life>,
@@ -51,6 +55,7 @@ impl Datatype {
             layout,
             attributes: Attributes::default(),
             committed: Cell::new(life == Life::Permanent),
+            is_section: Cell::new(false),
             handle: Cell::new(Handle::INVALID),
             life: Cell::new(life),
             name: RefCell::default(),

@@ -44,7 +44,7 @@ pub use regions::{win_attach, win_detach};
 pub(crate) use server::Server;
 pub use target::{Target, UserTarget};
 
-use crate::attribute::{Attributes, Value};
+use crate::attribute::{Attributes, Stored, Value};
 use crate::comm::Comm;
 use crate::constants::{Class, Flavor, Model, Object, PredefinedKey};
 use crate::errors::{Installed, Responsible};
@@ -137,10 +137,12 @@ impl Win {
     pub(crate) fn predefined_attribute(&self, key: PredefinedKey) -> Option<Value> {
         let mine = &self.members[self.me()];
         Some(match key {
-            PredefinedKey::WinBase => Value::Address(pointer(mine.base)),
-            PredefinedKey::WinSize => Value::Address((&raw const mine.size).cast_mut().cast()),
+            PredefinedKey::WinBase => Value::Stored(Stored::Address(pointer(mine.base))),
+            PredefinedKey::WinSize => {
+                Value::Field(mine.size as isize, (&raw const mine.size).cast_mut().cast())
+            }
             PredefinedKey::WinDispUnit => {
-                Value::Address((&raw const self.disp_unit).cast_mut().cast())
+                Value::Field(self.disp_unit as isize, (&raw const self.disp_unit).cast_mut().cast())
             }
             PredefinedKey::WinCreateFlavor => Value::Flavor(self.flavor),
             PredefinedKey::WinModel => Value::Model(Model::Unified),

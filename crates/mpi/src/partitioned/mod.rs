@@ -54,7 +54,9 @@ impl End {
     ) -> Result<End> {
         let partitions = usize::try_from(partitions)
             .map_err(|_| Error::negative(Class::Arg, "partitions", partitions.into()))?;
-        let data = check_repeated(mpi, buffer, partitions)?;
+        let is_whole = mpi.datatypes.with("", buffer.datatype, |it| it.is_section.get());
+        let data =
+            check_repeated(mpi, buffer, if is_whole.unwrap_or(false) { 1 } else { partitions })?;
         Ok(End { mpi, comm: comm.clone(), partner, tag, data, partitions, round: Cell::new(None) })
     }
 

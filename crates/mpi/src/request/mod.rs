@@ -1,6 +1,7 @@
 //! Requests: what each is doing, and how it is made, cancelled and freed.
 
 mod complete;
+mod follow;
 mod persistent;
 mod search;
 
@@ -16,6 +17,7 @@ use crate::p2p::Receiving;
 use crate::table::Fate;
 use crate::{Error, Handle, Mpi, Result, Status, Statuses};
 pub use complete::*;
+pub use follow::{Follower, follow};
 pub(crate) use persistent::{Persistent, persist, persist_shared, persistent};
 pub use persistent::{start, startall};
 pub(crate) use search::Bookmark;

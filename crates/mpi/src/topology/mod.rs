@@ -18,6 +18,7 @@ pub use graph::{graph_neighbors, graph_neighbors_count};
 pub use hardware::get_hw_resource_info;
 pub(crate) use hardware::{LEVELS, Level};
 pub(crate) use neighbors::Neighbors;
+pub use neighbors::degrees;
 
 use std::rc::Rc;
 

@@ -48,3 +48,8 @@ impl Neighbors {
         blocks.filter_map(|block| Some((block, self.sources[block]?)))
     }
 }
+
+/// How many blocks a neighbourhood collective receives, and how many it sends.
+pub fn degrees(comm: &Comm) -> Result<(usize, usize)> {
+    Neighbors::of(comm).map(|neighbors| (neighbors.indegree(), neighbors.outdegree()))
+}

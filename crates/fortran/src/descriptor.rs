@@ -1,0 +1,106 @@
+//! The descriptors of assumed-rank arrays. Each compiler has its own, under the same procedure
+//! names, so they are told apart by their contents. In words:
+//!
+//! ```text
+//!           0      1        2                  3                 4     5     then, for each axis
+//! C's       start  element  version, rank ...                                lower, len, bytes
+//! gfortran  start  offset   element            0, rank ...       span        spans, lower, upper
+//! Intel     start  element  offset             flags (odd)       rank  -     len, bytes, lower
+//! ```
+//!
+//! C's is the standard's `CFI_cdesc_t`, which flang uses for every call.
+
+use fortran_hooks::{Axis, MAX_RANK, Section};
+
+use crate::Reference;
+
+#[derive(Clone, Copy)]
+enum Format {
+    C,
+    Gfortran,
+    Intel,
+}
+
+#[derive(Clone, Copy)]
+pub struct Descriptor(*const isize);
+
+impl Descriptor {
+    /// `place` stays a descriptor for as long as this is used.
+    pub unsafe fn new(place: Reference) -> Descriptor {
+        Descriptor(place.cast())
+    }
+
+    fn word(self, index: usize) -> isize {
+        // SAFETY: the contract of `new`. The methods below read only what the format has.
+        unsafe { self.0.add(index).read() }
+    }
+
+    /// The address of the first element.
+    pub fn start(self) -> Reference {
+        core::ptr::with_exposed_provenance_mut(self.word(0).cast_unsigned())
+    }
+
+    /// No element is 4 GiB long, and no offset is so large; but C's type code is never zero.
+    fn format(self) -> Format {
+        let (version, rest) = (self.word(2) as u32, (self.word(2) >> 32) as i32);
+        // Its version is 1 or a date.
+        match matches!(version, 1 | 2018_00_00..=2099_00_00) && !matches!(rest, 0 | -1) {
+            true => Format::C,
+            false if self.word(3) & 1 == 0 => Format::Gfortran,
+            false => Format::Intel,
+        }
+    }
+
+    /// The bytes of an element.
+    pub fn element(self) -> usize {
+        self.word(if let Format::Gfortran = self.format() { 2 } else { 1 }).cast_unsigned()
+    }
+
+    /// The length and the stride in bytes of each axis. An assumed size is negative.
+    fn axes(self) -> impl Iterator<Item = (isize, isize)> {
+        let format = self.format();
+        let (rank, first) = match format {
+            Format::C => (self.word(2) >> 32, 3),
+            Format::Gfortran => (self.word(3) >> 32, 5),
+            Format::Intel => (self.word(4), 6),
+        };
+        (0..usize::from(rank as u8).min(MAX_RANK)).map(move |axis| {
+            let [a, b, c] = [0, 1, 2].map(|index| self.word(first + 3 * axis + index));
+            match format {
+                Format::C => (b, c),
+                Format::Gfortran => (c - b + 1, a * self.word(4)),
+                Format::Intel => (a, b),
+            }
+        })
+    }
+
+    #[inline(never)]
+    pub fn is_contiguous(self) -> bool {
+        let mut bytes = self.element().cast_signed();
+        let mut has_gaps = false;
+        for (len, stride) in self.axes() {
+            // An empty array has no gaps, and one of assumed size may have none.
+            if len <= 0 || bytes == 0 {
+                return true;
+            }
+            has_gaps |= len > 1 && stride != bytes;
+            bytes *= len;
+        }
+        !has_gaps
+    }
+
+    /// For an array that is not contiguous. Its pieces are as long as they can be.
+    pub fn section(self) -> Section {
+        let axes = [Axis::default(); MAX_RANK];
+        let mut section = Section { start: self.start(), piece: self.element(), rank: 0, axes };
+        for (len, stride) in self.axes().filter(|(len, _)| *len > 1) {
+            if section.rank == 0 && stride == section.piece.cast_signed() {
+                section.piece *= len.cast_unsigned();
+            } else {
+                section.axes[section.rank] = Axis { len: len.cast_unsigned(), stride };
+                section.rank += 1;
+            }
+        }
+        section
+    }
+}
