@@ -13,6 +13,7 @@ mod devices;
 mod dynamic;
 mod every_function;
 mod failures;
+mod fortran;
 mod hosts;
 mod installation;
 mod job;
@@ -49,6 +50,7 @@ fn main() -> Result<ExitCode> {
         launchers::tests(),
         tcp::tests(),
         standin::tests(),
+        fortran::tests(),
         c_programs::tests(),
         benchmarks::tests(),
     ];
