@@ -61,6 +61,11 @@ impl Style {
             shape = &opened;
         }
 
+        let is_kept = of_type == Type::Choice && argument.attributes.contains(&"ASYNCHRONOUS");
+        if is_kept && self.dialect.keeps_only_targets() {
+            attributes.push("TARGET");
+        }
+
         let mut directives: &[&str] = &[];
         if of_type == Type::Choice && self.passes_descriptors() {
             shape = "..";

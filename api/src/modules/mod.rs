@@ -31,6 +31,12 @@ impl Dialect {
         self != Self::Other
     }
 
+    /// gfortran's optimiser takes it that a procedure keeps the address of no other dummy argument,
+    /// even an `ASYNCHRONOUS` one. It would drop a store to the buffer of a persistent send.
+    fn keeps_only_targets(self) -> bool {
+        matches!(self, Self::Gnu | Self::Other)
+    }
+
     /// What lets the dummy argument named next take any type, kind and rank.
     fn unchecking_directives(self) -> &'static [&'static str] {
         const GNU: &str = "!GCC$ ATTRIBUTES NO_ARG_CHECK ::";
