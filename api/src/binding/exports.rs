@@ -70,9 +70,11 @@ impl Exports {
     fn entries(&mut self, function: &Function, all: &Conversions, set: &str, patterns: [&str; 2]) {
         let to = Interface { f08: set.starts_with("f08"), descriptors: set.ends_with("ts") };
         let has_pointer = || function.parameters.iter().any(|it| it.kind.name == "address_out");
+        let name = function.c_name().replacen("MPI_", "", 1);
+        let twin = name.strip_suffix("_c").map(str::to_lowercase);
         if !(if to.f08 { function.in_f08() } else { function.in_mpif() })
             || set == "cptr" && !has_pointer()
-            || patterns[0].contains("{twin}") && !function.large
+            || patterns[0].contains("{twin}") && twin.is_none()
         {
             return;
         }
@@ -80,10 +82,10 @@ impl Exports {
         if to.descriptors && !entry.takes_descriptors() {
             return;
         }
-        let name = function.c_name().replacen("MPI_", "", 1);
         for (prefix, pattern) in PREFIXES.into_iter().zip(patterns) {
             let pattern = pattern.replace("{Name}", &name).replace("{name}", &name.to_lowercase());
-            let names = self.expand(&[&pattern.replace("{twin}", &function.name.to_lowercase())]);
+            let names =
+                self.expand(&[&pattern.replace("{twin}", twin.as_deref().unwrap_or_default())]);
             self.procedures.extend(names.into_iter().map(|name| (name, entry.symbol(prefix))));
         }
     }
