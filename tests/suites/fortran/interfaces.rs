@@ -26,8 +26,9 @@ pub fn tests() -> Vec<Trial> {
 fn every_declared_procedure_is_exported() -> Result<()> {
     let mut nm = Command::new("nm");
     nm.args(["--dynamic", "--defined-only", "--format=just-symbols"]);
-    let listing =
-        nm.arg(paths::dist().join("lib/libmpi_abi_fortran.so")).capture(TIME_LIMIT)?.success()?;
+    // The C library has the common blocks that `MPI_F_STATUS_IGNORE` and its kin point to.
+    nm.args(["libmpi_abi_fortran.so", "libmpi_abi.so"]).current_dir(paths::dist().join("lib"));
+    let listing = nm.capture(TIME_LIMIT)?.success()?;
     let exported: BTreeSet<_> = listing.stdout.lines().collect();
 
     let abstract_block = Regex::new(r"(?s)ABSTRACT INTERFACE.*?END INTERFACE")?;

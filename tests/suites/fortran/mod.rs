@@ -12,6 +12,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
+use xtask::bundle::{Bundle, Registry};
 use xtask::process::{Outcome, Run};
 use xtask::{packages, paths};
 
@@ -26,33 +27,41 @@ pub fn tests() -> Vec<Trial> {
         .collect()
 }
 
+const GFORTRAN: Bundle =
+    Bundle { name: "gfortran", registry: Registry::CondaForge, packages: &["gfortran=15"] };
+
 #[derive(Clone, Copy, PartialEq)]
-enum Compiler {
+pub enum Compiler {
     Gfortran,
+    /// conda-forge's, which is years ahead of Debian's.
+    NewGfortran,
     Flang,
     /// gfortran under a name that `mpifort` does not know, as it does not know most compilers'.
     Unknown,
 }
 
 impl Compiler {
-    const ALL: [Self; 3] = [Self::Gfortran, Self::Flang, Self::Unknown];
+    const ALL: [Self; 4] = [Self::Gfortran, Self::NewGfortran, Self::Flang, Self::Unknown];
 
     fn name(self) -> &'static str {
         match self {
             Self::Gfortran => "gfortran",
+            Self::NewGfortran => "new_gfortran",
             Self::Flang => "flang",
             Self::Unknown => "unknown",
         }
     }
 
     /// Installs it if need be.
-    fn program(self) -> Result<PathBuf> {
-        packages::install(&[if self == Self::Flang { "flang-19" } else { "gfortran" }])?;
-        Ok(match self {
-            Self::Gfortran => "gfortran".into(),
-            Self::Flang => "flang-new-19".into(),
-            Self::Unknown => source("unknown_compiler.sh"),
-        })
+    pub fn program(self) -> Result<PathBuf> {
+        match self {
+            Self::Gfortran => packages::install(&["gfortran"]).map(|()| "gfortran".into()),
+            Self::NewGfortran => {
+                GFORTRAN.install().map(|()| GFORTRAN.prefix().join("bin/gfortran"))
+            }
+            Self::Flang => packages::install(&["flang-19"]).map(|()| "flang-new-19".into()),
+            Self::Unknown => Self::Gfortran.program().map(|_| source("unknown_compiler.sh")),
+        }
     }
 
     /// With a cache that the tests share.

@@ -15,7 +15,7 @@ use crate::test;
 const SUITES: [(&str, &str, &[Compiler]); 3] = [
     ("standard", "f", &Compiler::ALL),
     ("standard", "f90", &Compiler::ALL),
-    ("verbatim", "f90", &[Compiler::Gfortran, Compiler::Flang]),
+    ("verbatim", "f90", &[Compiler::Gfortran, Compiler::NewGfortran, Compiler::Flang]),
 ];
 
 pub fn tests() -> Vec<Trial> {
@@ -39,7 +39,7 @@ pub fn tests() -> Vec<Trial> {
 
 fn run(compiler: Compiler, workshop: &Workshop, file: &Path) -> Result<()> {
     let mut mpifort = compiler.mpifort()?;
-    mpifort.args(["-O1", "-o", "program", "-I"]).arg(source("")).arg(file);
+    mpifort.args(["-O2", "-o", "program", "-I"]).arg(source("")).arg(file);
     let c_part = file.with_extension("c");
     if c_part.exists() {
         succeed(workshop, mpicc().args(["-c", "-o", "c_part.o"]).arg(c_part))?;
