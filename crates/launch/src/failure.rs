@@ -8,6 +8,8 @@ use sys::process::Signal;
 
 pub(crate) const GENERAL: u8 = 1;
 pub(crate) const USAGE: u8 = 2;
+/// As from `timeout`.
+pub(crate) const TIMED_OUT: u8 = 124;
 /// As in a shell.
 pub(crate) const NOT_EXECUTABLE: u8 = 126;
 /// As in a shell.

@@ -30,6 +30,7 @@ pub(crate) struct Plan {
     pub demands: Vec<Demand>,
     pub layouts: Vec<Layout>,
     pub warnings: Vec<Error>,
+    pub time_limit: Option<Duration>,
     pub tag_output: bool,
     pub verbose: bool,
     /// Whether no host may get more processes than it has slots.
@@ -96,6 +97,7 @@ impl Plan {
             demands,
             layouts,
             warnings,
+            time_limit: options.time_limit.filter(|limit| !limit.is_zero()),
             tag_output,
             verbose,
             is_strict,

@@ -49,6 +49,32 @@ fn ranks_that_ignore_an_interrupt_are_killed() {
 }
 
 #[test]
+fn a_time_limit_ends_the_job() {
+    let rank = format!("{STUBBORN}; wait");
+    let by_flag = script("-n 2 --timeout 1", &rank).run();
+    let by_variable = script("-n 2", &rank).env("MPIEXEC_TIMEOUT", "1").run();
+    for outcome in [by_flag, by_variable] {
+        assert_gone(&outcome.failure(124, &["its 1 s", "MPIEXEC_TIMEOUT"]).out);
+    }
+}
+
+#[test]
+fn a_job_within_its_time_limit_is_left_alone() {
+    for limit in ["300", "0", "-1", "", "4000000000", "9223372036854775807"] {
+        let outcome = script("-n 1", "sleep 0.05; echo done").env("MPIEXEC_TIMEOUT", limit).run();
+        assert_eq!(outcome.success(), "done\n");
+    }
+    let mut lifted = script("-n 1 --timeout 0", "sleep 1.2; echo done");
+    assert_eq!(lifted.env("MPIEXEC_TIMEOUT", "1").run().success(), "done\n");
+}
+
+#[test]
+fn a_time_limit_must_be_a_number() {
+    mpiexec("--timeout 1m true").run().failure(2, &["--timeout", "\"1m\""]);
+    mpiexec("true").env("MPIEXEC_TIMEOUT", "soon").run().failure(2, &["MPIEXEC_TIMEOUT", "soon"]);
+}
+
+#[test]
 fn killing_mpiexec_or_its_whole_group_leaves_nothing() {
     for group in ["", "-"] {
         let (job, pids) =

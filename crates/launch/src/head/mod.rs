@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use boot::protocol;
@@ -45,6 +46,7 @@ pub(crate) struct Head<'a> {
     input: Input<'a>,
     orders: VecDeque<Order>,
     stage: Stage,
+    began: Instant,
     verdict: Verdict,
     surveys: BTreeMap<HostId, Survey>,
     /// By rank. Empty until every host is ready.
@@ -82,6 +84,7 @@ impl<'a> Head<'a> {
             input,
             orders,
             stage,
+            began: Instant::now(),
             verdict,
             surveys,
             spots,
@@ -209,6 +212,19 @@ impl Superior for Head<'_> {
                 (Notice::Finished { .. }, _) => {}
             }
         }
+    }
+
+    fn keep_time(&mut self, now: Instant) -> Option<Instant> {
+        let limit = self.plan.time_limit.filter(|_| self.stage == Stage::Running)?;
+        let time_up = self.began.checked_add(limit)?;
+        if now < time_up {
+            // epoll cannot wait for longer than 24 days.
+            return Some(time_up.min(now + Duration::from_hours(24)));
+        }
+        self.verdict.fail(Cause::TimedOut(limit));
+        self.verdict.close();
+        self.end(Ending::Interrupt { signal: Signal::TERM.0, from_keyboard: false });
+        None
     }
 
     fn interrupted(&mut self, Received { signal, from_keyboard }: Received) {

@@ -2,13 +2,14 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use boot::Error;
 use boot::protocol::GREETING;
 use serde::{Deserialize, Serialize};
 use sys::process::Signal;
 
-use crate::failure::{Failure, GENERAL, status_of};
+use crate::failure::{Failure, GENERAL, TIMED_OUT, status_of};
 
 /// A wrapper script that runs one MPI program after another goes from `Finalised` to `Joined`.
 /// A rank whose sessions are all closed is `Started` again: the others may yet need it.
@@ -43,6 +44,7 @@ pub(crate) enum Cause {
     },
     Garbled(usize),
     Interrupted(i32),
+    TimedOut(Duration),
     /// The guard was killed.
     Abandoned,
     Explained(Failure),
@@ -174,6 +176,11 @@ impl Cause {
                 GENERAL,
                 about(rank, "sent mpiexec something that it does not understand")
                     .with_help("look for a write to a descriptor that the program did not open"),
+            ),
+            Self::TimedOut(limit) => (
+                TIMED_OUT,
+                Error::new(format!("the job has used up its {} s", limit.as_secs()))
+                    .with_help("the limit comes from --timeout or MPIEXEC_TIMEOUT"),
             ),
             Self::Interrupted(signal) => {
                 let signal = Signal(signal);

@@ -34,6 +34,7 @@ pub(super) enum Action {
     /// Open MPI's old `--bind-to-WHAT`.
     BindAsNamed,
     CountThreads,
+    TimeLimit,
     TagOutput,
     Verbose,
     /// Asks for what is the case anyway.
@@ -82,6 +83,7 @@ const FLAGS: &[Flag] = {
         flag(Bind, &["--bind-to"], "WHAT", "core, hwthread, l3cache, numa, socket or none"),
         flag(BindAsNamed, &["--bind-to-core", "--bind-to-socket", "--bind-to-none"], "", "  the same"),
         flag(CountThreads, &["--use-hwthread-cpus"], "", "without -n, start a rank for each hardware thread"),
+        flag(TimeLimit, &["--timeout"], "SECONDS", "end the job after this long (default: MPIEXEC_TIMEOUT)"),
         flag(TagOutput, &["--tag-output", "-l", "-prepend-rank"], "", "begin each line of output with [RANK]"),
         flag(Verbose, &["-v", "--verbose", "--report-bindings"], "", "show the hosts, the ranks' CPUs and the transports"),
         flag(Verbose, &["--display-map", "-print-rank-map"], "", "  the same"),
@@ -98,13 +100,12 @@ const FLAGS: &[Flag] = {
 };
 
 /// Other launchers' flags. They are no slips of the finger, so "the nearest" would mislead.
-const UNSUPPORTED: [(&[&str], &str); 6] = [
+const UNSUPPORTED: [(&[&str], &str); 5] = [
     (&["rank-by", "rankfile"], "use --map-by, or list a host for each rank with -hosts"),
     (
         &["launcher", "launcher-exec", "bootstrap"],
         "set VERBATIM_REMOTE_SHELL or VERBATIM_REMOTE_START",
     ),
-    (&["timeout"], "write `timeout SECONDS mpiexec ...`"),
     (&["stdin"], "rank 0 has the standard input; the others can open a file"),
     (&["output-filename", "outfile-pattern"], "write `sh -c 'exec PROGRAM >out.$VERBATIM_RANK'`"),
     (&["configfile", "app"], "list the programs on the command line, separated by `:`"),

@@ -6,6 +6,7 @@ mod parse;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub(crate) use flags::help;
 pub(crate) use parse::{parse, rank_count};
@@ -37,6 +38,8 @@ pub(crate) struct Options {
     pub oversubscribe: Option<bool>,
     /// With no `-n`, start a rank for each hardware thread instead of each core.
     pub count_threads: bool,
+    /// Zero is no limit.
+    pub time_limit: Option<Duration>,
     pub tag_output: bool,
     pub verbose: bool,
 }

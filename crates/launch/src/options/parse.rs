@@ -3,6 +3,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 use std::{env, mem, vec};
 
 use boot::Error;
@@ -31,6 +32,7 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Error> {
         parser.program.arguments = parser.words.by_ref().take_while(|word| word != ":").collect();
         parser.options.programs.push(mem::take(&mut parser.program));
         if !more {
+            parser.inherit_time_limit()?;
             return Ok(Invocation::Run(Box::new(parser.options)));
         }
     }
@@ -114,11 +116,22 @@ impl Parser {
             Action::Mca => options.mca.set(text(operand()?), &text(operand()?))?,
             Action::Prefix => options.prefix = Some(operand()?.into()),
             Action::CountThreads => options.count_threads = true,
+            Action::TimeLimit => options.time_limit = Some(seconds(typed, &text(operand()?))?),
             Action::TagOutput => options.tag_output = true,
             Action::Verbose => options.verbose = true,
             Action::Nothing | Action::Help | Action::Version => {}
         }
         Ok(flag.action)
+    }
+
+    /// Hydra and Open MPI both heed this variable, so test harnesses set it.
+    fn inherit_time_limit(&mut self) -> Result<(), Error> {
+        const NAME: &str = "MPIEXEC_TIMEOUT";
+        let value = env::var_os(NAME).filter(|value| !value.is_empty());
+        if let (None, Some(value)) = (self.options.time_limit, value) {
+            self.options.time_limit = Some(seconds(NAME, &text(value))?);
+        }
+        Ok(())
     }
 
     fn no_program(&self) -> Error {
@@ -164,6 +177,14 @@ fn split_at_equals(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
 
 fn text(word: OsString) -> String {
     word.to_string_lossy().into_owned()
+}
+
+/// A negative number counts as zero: scripts for Hydra write -1 for no limit.
+fn seconds(what: &str, typed: &str) -> Result<Duration, Error> {
+    let count: i64 = typed.trim().parse().map_err(|_| {
+        Error::new(format!("{what} must be a whole number of seconds, not {typed:?}"))
+    })?;
+    Ok(Duration::from_secs(count.try_into().unwrap_or(0)))
 }
 
 pub(crate) fn rank_count(what: &str, typed: &str) -> Result<usize, Error> {

@@ -41,6 +41,10 @@ pub(crate) trait Superior {
     }
     /// Called once in each [`BEAT`], in a job that spans hosts.
     fn beat(&mut self) {}
+    /// Ends the job if its time is up, or says when it will be.
+    fn keep_time(&mut self, _now: Instant) -> Option<Instant> {
+        None
+    }
     fn interrupted(&mut self, received: Received);
     /// A signal has come that does not end the job.
     fn signalled(&mut self, signal: Signal);
@@ -173,6 +177,7 @@ impl Supervisor<'_> {
             self.superior.beat();
             self.branches.iter_mut().for_each(|branch| branch.beat(&mut self.reports));
         }
+        let time_up = self.superior.keep_time(now);
         loop {
             mem::take(&mut self.reports)
                 .into_iter()
@@ -180,7 +185,7 @@ impl Supervisor<'_> {
             while let Some(order) = self.superior.next_order() {
                 self.obey(order)?;
             }
-            let mut deadlines = vec![self.stage.deadline(), self.next_beat, self.give_up];
+            let mut deadlines = vec![self.stage.deadline(), self.next_beat, self.give_up, time_up];
             for branch in &mut self.branches {
                 deadlines.push(branch.advance(&mut self.reports)?);
             }
