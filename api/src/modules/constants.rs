@@ -22,8 +22,15 @@ const KINDS: [(&str, &str); 4] = [
     ("MPI_COUNT_KIND", "SELECTED_INT_KIND(18)"),
 ];
 
-/// Handles that MPI 3.0 removed. They go with the removed calls, which `mpi_f08` never had.
+/// Handles that MPI 3.0 removed, and that programs still name in every binding.
 const REMOVED: [&str; 2] = ["MPI_LB", "MPI_UB"];
+
+/// The combiners that it removed. No datatype has one, so each needs only a value that is free.
+const REMOVED_COMBINERS: [(&str, &str); 3] = [
+    ("MPI_COMBINER_HVECTOR_INTEGER", "197"),
+    ("MPI_COMBINER_HINDEXED_INTEGER", "198"),
+    ("MPI_COMBINER_STRUCT_INTEGER", "199"),
+];
 
 pub struct Constant {
     pub name: &'static str,
@@ -44,9 +51,9 @@ impl Constant {
 
 /// Those that are the same in every binding.
 pub fn numbers() -> Vec<Constant> {
-    let kind =
+    let integer =
         |(name, value): (_, &str)| Constant { name, of_type: Type::Integer, value: value.into() };
-    let mut numbers = Vec::from(KINDS.map(kind));
+    let mut numbers: Vec<_> = KINDS.into_iter().chain(REMOVED_COMBINERS).map(integer).collect();
     let mut seen = HashSet::new();
     for section in constant::sections().iter().filter(|section| !section.hidden) {
         let of_type = match section.form {
@@ -69,8 +76,9 @@ pub fn numbers() -> Vec<Constant> {
     numbers
 }
 
-/// The predefined handles, and whether nonblocking calls can take array sections.
-pub fn of_binding(binding: Binding, has_sections: bool) -> Vec<Constant> {
+/// Those that differ between the bindings: the predefined handles, and whether nonblocking calls can
+/// take array sections.
+pub fn of_binding(has_sections: bool) -> Vec<Constant> {
     let truth = if has_sections { ".TRUE." } else { ".FALSE." };
     let promise = |name| Constant { name, of_type: Type::Logical, value: truth.into() };
     let mut all =
@@ -78,7 +86,7 @@ pub fn of_binding(binding: Binding, has_sections: bool) -> Vec<Constant> {
     for section in constant::sections() {
         let Form::Handle { object } = section.form else { continue };
         for constant in &section.constants {
-            if !section.hidden || binding == Binding::Integers && REMOVED.contains(&constant.name) {
+            if !section.hidden || REMOVED.contains(&constant.name) {
                 let (of_type, value) =
                     (Type::Handle(object.into()), constant.standard().to_string());
                 all.push(Constant { name: constant.name, of_type, value });
@@ -113,7 +121,7 @@ pub fn sentinels() -> impl Iterator<Item = Sentinel> {
 
 /// The declarations of all that `mpi` and `mpi_f08` cannot share.
 pub fn declarations(binding: Binding, has_sections: bool) -> String {
-    let constants = of_binding(binding, has_sections).into_iter().map(|it| it.declaration(binding));
+    let constants = of_binding(has_sections).into_iter().map(|it| it.declaration(binding));
     let statuses = sentinels().filter(|sentinel| sentinel.of_type == Type::Status);
     constants.chain(statuses.map(|sentinel| sentinel.declaration(binding))).collect()
 }

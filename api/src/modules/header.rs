@@ -8,7 +8,7 @@ const BINDING: Binding = Binding::Integers;
 
 pub fn mpif_h() -> String {
     let mut statements = Vec::new();
-    let constants = constants::numbers().into_iter().chain(constants::of_binding(BINDING, false));
+    let constants = constants::numbers().into_iter().chain(constants::of_binding(false));
     for Constant { name, of_type, value } in constants {
         statements.push(format!("{} {name}", of_type.spelling(BINDING)));
         statements.push(format!("PARAMETER ({name}={value})"));
