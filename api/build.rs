@@ -6,7 +6,7 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut source = String::new();
-    for folder in ["constants", "functions", "kinds"] {
+    for folder in ["constants", "cxx", "functions", "kinds"] {
         println!("cargo::rerun-if-changed={folder}");
         let entries = fs::read_dir(fs::canonicalize(folder)?)?;
         let mut paths =

@@ -41,7 +41,7 @@ pub enum Form {
 
 pub struct Section {
     pub form: Form,
-    /// More handles of an earlier section's object, which the standard ABI and its header lack.
+    /// More of an earlier section's handles or enum, which the standard ABI and its header lack.
     pub hidden: bool,
     pub constants: Vec<Constant>,
 }

@@ -5,6 +5,7 @@
 
 pub mod binding;
 pub mod constant;
+mod cxx;
 mod entry;
 mod function;
 mod header;
@@ -14,6 +15,7 @@ pub mod modules;
 mod rust_constants;
 pub mod signature;
 
+pub use cxx::cxx_bindings;
 pub use entry::entry_points;
 pub use header::header;
 pub use rust_constants::{abi_constants, exported_objects, mpi_constants};

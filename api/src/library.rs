@@ -6,7 +6,7 @@ pub struct Library {
     pub soname: &'static str,
     /// Other sonames that load the same library. Each is an empty library that needs it.
     pub aliases: &'static [&'static str],
-    /// The sonames of libraries that need it, and have code of their own.
+    /// The soname of its C++ bindings, if it has them, and then those of empty libraries that need them.
     pub companions: &'static [&'static str],
     /// The soname of its Fortran library, and then those of empty libraries that need that.
     pub fortran: &'static [&'static str],
@@ -40,7 +40,7 @@ pub const MPICH: Library = Library {
     abi: "mpich",
     soname: "libmpi.so.12",
     aliases: &["libmpich.so.12", "libmpi.so.0"],
-    companions: &[],
+    companions: &["libmpicxx.so.12", "libmpichcxx.so.12", "libmpicxx.so.0"],
     fortran: &["libmpifort.so.12", "libmpichfort.so.12", "libmpifort.so.0"],
 };
 
@@ -48,7 +48,7 @@ pub const OPENMPI: Library = Library {
     abi: "openmpi",
     soname: "libmpi.so.40",
     aliases: &[],
-    companions: &[],
+    companions: &["libmpi_cxx.so.40"],
     fortran: &[
         "libmpi_mpifh.so.40",
         "libmpi_usempi.so.40",

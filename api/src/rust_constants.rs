@@ -26,8 +26,8 @@ pub fn mpi_constants() -> String {
                     }
                 }
             }
-            Form::Enum { name, prefix } => source += &rust_enum(name, prefix, section),
-            Form::Int | Form::Typed { .. } => {}
+            Form::Enum { name, .. } if !section.hidden => source += &rust_enum(name, &sections),
+            Form::Enum { .. } | Form::Int | Form::Typed { .. } => {}
         }
     }
     source
@@ -38,10 +38,9 @@ pub fn mpi_constants() -> String {
         )
 }
 
-fn rust_enum(name: &str, prefix: &str, section: &Section) -> String {
+fn rust_enum(name: &str, sections: &[Section]) -> String {
     let (mut variants, mut arms) = (String::new(), String::new());
-    for constant in &section.constants {
-        let variant = variant(prefix, constant);
+    for (variant, constant) in variants_of(name, sections) {
         variants += &format!("{variant}, ");
         arms += &format!("Self::{variant} => {:?},\n", constant.name);
     }
@@ -52,6 +51,19 @@ fn rust_enum(name: &str, prefix: &str, section: &Section) -> String {
     )
 }
 
+/// Those of the enum's hidden sections too.
+fn variants_of<'a>(wanted: &str, sections: &'a [Section]) -> Vec<(String, &'a Constant)> {
+    let mut variants = Vec::new();
+    for section in sections {
+        if let Form::Enum { name, prefix } = section.form
+            && name == wanted
+        {
+            variants.extend(section.constants.iter().map(|it| (variant(prefix, it), it)));
+        }
+    }
+    variants
+}
+
 fn variant(prefix: &str, constant: &Constant) -> String {
     constant.name.strip_prefix(prefix).unwrap_or(&constant.short_name()).to_upper_camel_case()
 }
@@ -60,7 +72,8 @@ fn variant(prefix: &str, constant: &Constant) -> String {
 pub fn abi_constants() -> String {
     let mut source = format!("pub type PerAbi<T> = [T; {COLUMNS}];\n");
     let (mut decoding, mut encoding) = (String::new(), String::new());
-    for section in constant::sections() {
+    let sections = constant::sections();
+    for section in &sections {
         match section.form {
             Form::Handle { object } => {
                 let mut seen = HashSet::new();
@@ -73,13 +86,15 @@ pub fn abi_constants() -> String {
                     }
                 }
             }
-            Form::Enum { name, prefix } => {
+            Form::Enum { .. } if section.hidden => {}
+            Form::Enum { name, .. } => {
                 source += &format!(
-                    "impl Coded for {name} {{ const ROWS: &[(Self, &str, PerAbi<i32>)] = &[\n"
+                    "impl Coded for {name} {{ const ROWS: &[(Self, &str, PerAbi<Option<i32>>)] = &[\n"
                 );
-                for constant in &section.constants {
-                    let values = all_values(constant).expect("an enum has a value in every ABI");
-                    let variant = variant(prefix, constant);
+                for (variant, constant) in variants_of(name, &sections) {
+                    let values = constant.values;
+                    let is_whole = values[0].is_none() || !values.contains(&None);
+                    assert!(is_whole, "{} needs a value in every ABI", constant.name);
                     source += &format!("(Self::{variant}, {:?}, {values:?}),\n", constant.name);
                 }
                 source += "]; }\n";

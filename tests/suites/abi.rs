@@ -1,4 +1,4 @@
-//! The facts of the two ABIs, checked against the headers that MPICH ships for each.
+//! The facts of the standard ABI and of MPICH's, checked against the headers that MPICH ships.
 
 use std::collections::BTreeSet;
 use std::iter;
@@ -12,8 +12,8 @@ use xtask::paths;
 use xtask::peers::Peer;
 use xtask::process::Run;
 
-use crate::compile::{STRICT, Workshop, mpicc, mpich_mpicc};
-use crate::job::TIME_LIMIT;
+use crate::compile::{STRICT, Workshop, mpicc, mpich_mpicc, program};
+use crate::job::{Binding, Job, TIME_LIMIT};
 
 pub fn tests() -> Vec<Trial> {
     crate::tests![
@@ -21,12 +21,13 @@ pub fn tests() -> Vec<Trial> {
         types_have_the_standard_layout,
         declarations_are_the_standard_ones,
         the_mpich_column_agrees_with_mpich,
-        both_libraries_export_every_function_twice,
+        every_library_exports_every_function_twice,
+        mpichs_gpu_extensions_say_that_there_is_none,
         the_header_compiles_in_every_dialect,
     ]
 }
 
-fn our_header() -> PathBuf {
+pub fn our_header() -> PathBuf {
     paths::dist().join("include/mpi.h")
 }
 
@@ -97,14 +98,14 @@ fn the_mpich_column_agrees_with_mpich() -> Result<()> {
     same_values(&names, &values(&claims)?, &values(&names)?)
 }
 
-fn both_libraries_export_every_function_twice() -> Result<()> {
+fn every_library_exports_every_function_twice() -> Result<()> {
     let declared = declarations(&our_header())?;
     let functions = declared.iter().filter(|(_, text)| !text.starts_with("typedef"));
     let names: BTreeSet<_> = functions
         .map(|(name, _)| name.trim_start_matches('P'))
         .flat_map(|name| [name.to_owned(), format!("P{name}")])
         .collect();
-    for library in ["libmpi_abi.so.1", "libmpi.so.12"] {
+    for library in api::library::ALL.map(|library| library.soname) {
         let mut nm = Command::new("nm");
         let symbols =
             stdout(nm.args(["-D", "--defined-only"]).arg(paths::dist().join("lib").join(library)))?;
@@ -114,6 +115,12 @@ fn both_libraries_export_every_function_twice() -> Result<()> {
         ensure!(missing.is_empty(), "{library} does not export {missing:?}");
     }
     Ok(())
+}
+
+fn mpichs_gpu_extensions_say_that_there_is_none() -> Result<()> {
+    let workshop = Workshop::new("abi/mpich_extensions")?;
+    let program = workshop.build(&mut mpich_mpicc()?, &program("mpich_extensions.c"))?;
+    Job::new(&workshop, Binding::Mpich)?.run(1, &program, &[]).map(drop)
 }
 
 fn the_header_compiles_in_every_dialect() -> Result<()> {
@@ -129,7 +136,7 @@ fn the_header_compiles_in_every_dialect() -> Result<()> {
     Ok(())
 }
 
-fn stdout(command: &mut Command) -> Result<String> {
+pub fn stdout(command: &mut Command) -> Result<String> {
     Ok(command.capture(TIME_LIMIT)?.success()?.stdout)
 }
 
@@ -171,7 +178,7 @@ fn agree_with_reference(test: &str, expressions: &[String]) -> Result<()> {
 }
 
 /// The value of each C expression, as an integer.
-fn evaluate(workshop: &Workshop, cc: &mut Command, expressions: &[String]) -> Result<Vec<i64>> {
+pub fn evaluate(workshop: &Workshop, cc: &mut Command, expressions: &[String]) -> Result<Vec<i64>> {
     let print = |expression| format!("printf(\"%ld\\n\", (long)({expression}));\n");
     let body: String = expressions.iter().map(print).collect();
     let text = format!("#include <stddef.h>\n#include <stdio.h>\nint main(void) {{\n{body}}}\n");
@@ -180,11 +187,11 @@ fn evaluate(workshop: &Workshop, cc: &mut Command, expressions: &[String]) -> Re
     Ok(values.lines().map(str::parse).collect::<Result<_, _>>()?)
 }
 
-fn same_values(names: &[String], ours: &[i64], theirs: &[i64]) -> Result<()> {
+pub fn same_values(names: &[String], ours: &[i64], theirs: &[i64]) -> Result<()> {
     let wrong: Vec<_> = iter::zip(names, iter::zip(ours, theirs))
         .filter(|(_, (ours, theirs))| ours != theirs)
         .map(|(name, (ours, theirs))| {
-            format!("{name} is {ours}, but {theirs} ({theirs:#x}) in MPICH's header")
+            format!("{name} is {ours}, but {theirs} ({theirs:#x}) in the other header")
         })
         .collect();
     ensure!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -1,6 +1,6 @@
 //! The programs in `tests/c`, each of which checks itself, prints nothing and exits with 0.
 //!
-//! Each runs under both ABIs. Those in `standard` also run under MPICH itself: one that fails there
+//! Each runs under every ABI. Those in `standard` also run under MPICH itself: one that fails there
 //! is probably testing something that the standard does not promise.
 
 use std::path::Path;
@@ -13,6 +13,7 @@ use xtask::process::Run;
 
 use crate::compile::{Workshop, mpicc, mpich_mpicc};
 use crate::job::{Binding, Job, LONG_TIME_LIMIT, TIME_LIMIT};
+use crate::open_mpi::Release;
 use crate::test;
 
 /// A number of ranks, and their settings.
@@ -56,6 +57,19 @@ const MPICH_WORKAROUNDS: Settings = &[
     ("MPIR_CVAR_IREDUCE_SCATTER_INTRA_ALGORITHM", "sched_recursive_doubling"),
 ];
 
+/// The quick tests of Open MPI's ABI: those with the most handles, statuses and callbacks.
+const FOR_OPEN_MPI: &[&str] = &[
+    "attributes",
+    "bad_handles",
+    "completion",
+    "error_handlers",
+    "graphs",
+    "handle_conversion",
+    "info",
+    "status",
+    "type_predefined",
+];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Standard,
@@ -85,6 +99,9 @@ pub fn tests() -> Vec<Trial> {
             add("mpich_abi", kind == Kind::Long, with_mpich_abi);
             if kind != Kind::Long {
                 add("mpich_abi_on_every_path", true, with_mpich_abi_on_every_path);
+                let is_quick = FOR_OPEN_MPI.contains(&&*stem.to_string());
+                add("open_mpi_4_abi", !is_quick, |a, b, c| with_open_mpi(Release::Four, a, b, c));
+                add("open_mpi_5_abi", true, |a, b, c| with_open_mpi(Release::Five, a, b, c));
             }
         }
     }
@@ -108,6 +125,11 @@ fn with_mpich_abi_on_every_path(workshop: &Workshop, source: &Path, kind: Kind) 
     let program = workshop.build(&mut mpich_mpicc()?, source)?;
     launch_all(Job::new(workshop, Binding::Mpich)?, &program, kind, LAUNCHES)?;
     under_mpich(&program, kind, 3)
+}
+
+fn with_open_mpi(release: Release, workshop: &Workshop, source: &Path, kind: Kind) -> Result<()> {
+    let program = workshop.build(&mut release.cc_for_all_of_mpi()?, source)?;
+    launch_all(Job::new(workshop, Binding::OpenMpi)?, &program, kind, FEW_LAUNCHES)
 }
 
 fn launch_all(job: Job<'_>, program: &Path, kind: Kind, usual: &[Launch]) -> Result<()> {

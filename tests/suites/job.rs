@@ -32,6 +32,8 @@ pub enum Binding {
     Standard,
     /// It needs `libmpi.so.12`, and LD_LIBRARY_PATH decides whose.
     Mpich,
+    /// The same, for `libmpi.so.40`.
+    OpenMpi,
     /// It needs this alias and has an RPATH to another MPI's, which only preloading beats.
     Preloaded(&'static str),
 }
@@ -92,10 +94,10 @@ impl<'a> Job<'a> {
         let lib = self.dist.join("lib");
         let library = match self.binding {
             Binding::Standard => "libmpi_abi.so.1",
-            Binding::Mpich => {
+            Binding::Mpich | Binding::OpenMpi => {
                 let path = env::join_paths(iter::once(&lib).chain(&self.search))?;
                 mpiexec.env("LD_LIBRARY_PATH", path);
-                "libmpi.so.12"
+                if let Binding::Mpich = self.binding { "libmpi.so.12" } else { "libmpi.so.40" }
             }
             Binding::Preloaded(alias) => {
                 preload += &format!(":{}", lib.strip_prefix(&target)?.join(alias).display());

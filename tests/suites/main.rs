@@ -9,6 +9,7 @@ mod benchmarks;
 mod c_programs;
 mod compile;
 mod counters;
+mod cxx;
 mod devices;
 mod dynamic;
 mod every_function;
@@ -20,6 +21,7 @@ mod job;
 mod lab;
 mod launchers;
 mod mpi4py;
+mod open_mpi;
 mod sessions;
 mod standin;
 mod tcp;
@@ -39,6 +41,8 @@ fn main() -> Result<ExitCode> {
         lab::tests(),
         mpi4py::tests(),
         abi::tests(),
+        open_mpi::tests(),
+        cxx::tests(),
         every_function::tests(),
         installation::tests(),
         usage::tests(),

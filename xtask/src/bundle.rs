@@ -9,6 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::lab::debs;
 use crate::paths;
 use crate::process::Run;
 
@@ -24,6 +25,8 @@ pub enum Registry {
     /// The first package's source is unpacked too, in `source`.
     PyPiWithSource,
     CondaForge,
+    /// They are only unpacked, so a second MPI does not become the machine's.
+    Debian,
 }
 
 impl Bundle {
@@ -53,6 +56,10 @@ impl Bundle {
             Registry::PyPi => self.install_from_pypi(),
             Registry::PyPiWithSource => self.install_from_pypi().and_then(|()| self.add_source()),
             Registry::CondaForge => self.install_from_conda_forge(),
+            Registry::Debian => {
+                fs::create_dir(&prefix)?;
+                debs::unpack(self.packages, &prefix)
+            }
         }?;
         Ok(fs::write(marker, record)?)
     }

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod bundle;
 pub mod cluster;
+pub mod cxx;
 pub mod demo;
 pub mod dist;
 pub mod fortran;

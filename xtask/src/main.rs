@@ -24,7 +24,7 @@ usage: cargo xtask TASK
   bench    time Verbatim beside four other MPIs (needs micromamba)
              --rounds N         how many times to run each, interleaved (default 9)
              --only TEXT,...    the rows whose label, such as 8:barrier, contains a TEXT
-             --mpis NAME,...    some of verbatim, intel, openmpi, mpich, mvapich
+             --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
              --lab              instead, over RDMA in the lab, beside perftest
              --no-build         use target/dist as it is
   lab      run `-- COMMAND` on node0 of several emulated nodes with RDMA devices

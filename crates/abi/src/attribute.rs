@@ -101,8 +101,7 @@ pub unsafe fn out<A: Abi>(
 
 /// The address of a constant's value, for the program to read.
 fn constant<A: Abi, T: Coded>(value: T) -> *mut u8 {
-    let row = T::ROWS.iter().find(|row| row.0 == value).expect("every variant has a row");
-    (&raw const row.2[A::COLUMN]).cast_mut().cast()
+    std::ptr::from_ref(scalars::in_table::<A, T>(value)).cast_mut().cast()
 }
 
 /// The address of an `int` that holds `number`, and that the program may keep.

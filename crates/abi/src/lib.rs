@@ -33,6 +33,7 @@ pub mod attribute;
 pub mod buffers;
 pub mod collective;
 pub mod comm;
+pub mod cxx;
 pub mod datatype;
 pub mod dynamic;
 pub mod entry;

@@ -52,25 +52,31 @@ pub fn non_null<T>(name: &'static str, pointer: *mut T) -> Result<NonNull<T>> {
     NonNull::new(pointer).ok_or_else(|| Error::null_pointer(name))
 }
 
-/// An enum whose variants have an integer value in each ABI.
+/// An enum whose variants have an integer value in each ABI, unless the standard lacks them.
 pub trait Coded: Copy + PartialEq + 'static {
-    const ROWS: &[(Self, &str, PerAbi<i32>)];
+    const ROWS: &[(Self, &str, PerAbi<Option<i32>>)];
 }
 
 pub fn try_decode<A: Abi, T: Coded>(raw: i32) -> Option<T> {
-    T::ROWS.iter().find(|row| row.2[A::COLUMN] == raw).map(|row| row.0)
+    T::ROWS.iter().find(|row| row.2[A::COLUMN] == Some(raw)).map(|row| row.0)
 }
 
 pub fn decode<A: Abi, T: Coded>(name: &'static str, raw: i32) -> Result<T> {
     try_decode::<A, T>(raw).ok_or_else(|| {
-        let names: Vec<&str> = T::ROWS.iter().map(|row| row.1).collect();
+        let names: Vec<&str> =
+            T::ROWS.iter().filter_map(|row| row.2[A::COLUMN].and(Some(row.1))).collect();
         Error::new(Class::Arg, format!("{name} is {raw}, which has no meaning here"))
             .help(format!("pass one of {}", names.join(", ")))
     })
 }
 
 pub fn encode<A: Abi, T: Coded>(value: T) -> i32 {
-    T::ROWS.iter().find(|row| row.0 == value).expect("every variant has a row").2[A::COLUMN]
+    *in_table::<A, T>(value)
+}
+
+pub(crate) fn in_table<A: Abi, T: Coded>(value: T) -> &'static i32 {
+    let row = T::ROWS.iter().find(|row| row.0 == value);
+    row.and_then(|row| row.2[A::COLUMN].as_ref()).expect("a result has a value in every ABI")
 }
 
 /// A rank, or one of the constants that may stand for one.

@@ -7,16 +7,16 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use api::library::{MPICH, STANDARD};
 use libtest_mimic::Trial;
 use xtask::paths;
 use xtask::process::Run;
 
 use crate::compile::{Workshop, mpicc, mpich_mpicc, program};
 use crate::job::{Binding, Job, TIME_LIMIT, mentions};
+use crate::open_mpi::Release;
 
-/// The first checks no effect, and the second is written for MPICH's header.
-const UNCOUNTED: [&str; 2] = ["every_handle.c", "removed.c"];
+/// The first checks no effect, and the others are written for other MPIs' headers.
+const UNCOUNTED: &[&str] = &["every_handle.c", "mpich_extensions.c", "removed.c"];
 
 pub fn tests() -> Vec<Trial> {
     crate::tests![
@@ -24,12 +24,13 @@ pub fn tests() -> Vec<Trial> {
         is_called_by_a_test,
         refuses_bad_handles_in_the_standard_abi,
         refuses_bad_handles_in_the_mpich_abi,
+        refuses_bad_handles_in_the_open_mpi_abi,
     ]
 }
 
 fn is_exported() -> Result<()> {
     ensure!(api::standard_functions().count() == 664, "the list of functions has changed");
-    for library in [STANDARD.soname, MPICH.soname] {
+    for library in api::library::ALL.map(|library| library.soname) {
         let exported =
             symbols(&["-D", "--defined-only"], &paths::dist().join("lib").join(library))?;
         let names =
@@ -71,6 +72,10 @@ fn refuses_bad_handles_in_the_standard_abi() -> Result<()> {
 
 fn refuses_bad_handles_in_the_mpich_abi() -> Result<()> {
     refuses_bad_handles("mpich", mpich_mpicc()?, Binding::Mpich)
+}
+
+fn refuses_bad_handles_in_the_open_mpi_abi() -> Result<()> {
+    refuses_bad_handles("open_mpi", Release::Four.cc_for_all_of_mpi()?, Binding::OpenMpi)
 }
 
 fn refuses_bad_handles(abi: &str, mut compiler: Command, binding: Binding) -> Result<()> {

@@ -93,7 +93,7 @@ struct Entry {
 
 pub fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(paths::target().join("bench"))?;
-    if options.build_dist && options.mpis.contains(&Mpi::Verbatim) {
+    if options.build_dist && options.mpis.iter().any(|mpi| mpi.is_ours()) {
         dist::build()?;
     }
     if options.in_lab {
@@ -155,8 +155,10 @@ impl Entry {
             None => (launch.capture(TIME_LIMIT)?, 0),
         };
         let mut due = 0.0;
-        if self.mpi == Mpi::Verbatim {
+        if self.mpi.is_ours() {
             outcome = outcome.success()?;
+            let library = field(&outcome, "# library:").unwrap_or_default();
+            ensure!(library.starts_with("Verbatim"), "it ran on another MPI: {outcome}");
         }
         let missing = if outcome.end == End::TimedOut { Sample::TimedOut } else { Sample::Failed };
         if missing == Sample::Failed && outcome.code() != Some(0) {

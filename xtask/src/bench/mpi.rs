@@ -1,6 +1,5 @@
 //! How each MPI builds and launches the benchmark, and the settings that show a peer at its best.
 
-use std::iter;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -14,6 +13,8 @@ use crate::process::Run;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mpi {
     Verbatim,
+    /// Verbatim, under the binary that this peer built.
+    AbiOf(Peer),
     Peer(Peer),
 }
 
@@ -36,12 +37,19 @@ const MVAPICH_YIELDS: Settings = &[
 
 impl Mpi {
     pub fn all() -> impl Iterator<Item = Mpi> {
-        iter::once(Mpi::Verbatim).chain(Peer::ALL.iter().copied().map(Mpi::Peer))
+        let ours = [Mpi::Verbatim, Mpi::AbiOf(Peer::Mpich), Mpi::AbiOf(Peer::OpenMpi)];
+        ours.into_iter().chain(Peer::ALL.iter().copied().map(Mpi::Peer))
+    }
+
+    pub fn is_ours(self) -> bool {
+        !matches!(self, Mpi::Peer(_))
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Mpi::Verbatim => "verbatim",
+            Mpi::AbiOf(Peer::OpenMpi) => "openmpi-abi",
+            Mpi::AbiOf(_) => "mpich-abi",
             Mpi::Peer(peer) => peer.name(),
         }
     }
@@ -66,8 +74,8 @@ impl Mpi {
 
     fn command(self, program: &str) -> Command {
         match self {
-            Mpi::Verbatim => Command::new(paths::dist().join("bin").join(program)),
             Mpi::Peer(peer) => peer.command(program),
+            _ => Command::new(paths::dist().join("bin").join(program)),
         }
     }
 
@@ -77,8 +85,9 @@ impl Mpi {
 
     pub fn build_benchmark(self) -> Result<()> {
         let mut mpicc = self.command("mpicc");
-        if let Mpi::Peer(peer) = self {
+        if let Mpi::Peer(peer) | Mpi::AbiOf(peer) = self {
             peer.install()?;
+            mpicc = peer.command("mpicc");
             // GCC takes the MPICH family's MPI_STATUSES_IGNORE for an array of no length.
             mpicc.arg("-w");
         }
@@ -91,7 +100,7 @@ impl Mpi {
         let places: Vec<_> = cpus.iter().cycle().take(ranks).map(usize::to_string).collect();
         match self {
             // These bind within the CPUs that they inherit. The others take the whole machine.
-            Mpi::Verbatim | Mpi::Peer(Peer::Intel) => {}
+            Mpi::Verbatim | Mpi::AbiOf(_) | Mpi::Peer(Peer::Intel) => {}
             Mpi::Peer(Peer::Mpich | Peer::Mvapich) => {
                 mpiexec.arg("-bind-to").arg(format!("user:{}", places.join(",")));
             }

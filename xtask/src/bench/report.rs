@@ -10,6 +10,7 @@ use super::{Entry, Options, Sample};
 const LEGEND: &str = "\
 Microseconds for one operation: the median of the rounds, ± half the range of their middle half.
 A letter marks the settings that were fastest for that peer on that row.
+An -abi column is Verbatim under that peer's binary, with its paired ratio to the standard ABI.
 ratio: Verbatim's median over the best peer's. paired: the median of that ratio round by round.";
 
 /// One MPI's samples of one row, with its fastest tuning.
@@ -29,7 +30,13 @@ pub fn print(options: &Options, machine: &Machine, floors: &[f64], entries: &[En
     let mut table = vec![header];
     for &row in &options.rows {
         let cells = options.mpis.iter().map(|&mpi| cell(entries, mpi, row));
-        let mut text = |cell: Cell<'_>| cell.text() + &notes.mark(cell.entry);
+        let standard = cell(entries, Mpi::Verbatim, row);
+        let mut text = |cell: Cell<'_>| match (cell.entry.mpi, &standard) {
+            (Mpi::AbiOf(_), Some(standard)) => {
+                format!("{} ×{:.2}", cell.text(), cell.over(standard))
+            }
+            _ => cell.text() + &notes.mark(cell.entry),
+        };
         let times = cells.clone().map(|cell| cell.map(&mut text).unwrap_or_default());
         let verdict = verdict(&cells.clone().flatten().collect::<Vec<_>>());
         table.push(iter::once(row.label()).chain(times).chain(verdict).collect());
@@ -61,6 +68,12 @@ fn cell(entries: &[Entry], mpi: Mpi, row: Row) -> Option<Cell<'_>> {
 }
 
 impl Cell<'_> {
+    /// The median of the ratio of their times, round by round.
+    fn over(&self, other: &Cell<'_>) -> f64 {
+        let pairs = iter::zip(times(self.samples), times(other.samples));
+        quantile(&pairs.map(|(a, b)| a / b).collect::<Vec<_>>(), 0.5)
+    }
+
     fn text(&self) -> String {
         let times = times(self.samples);
         let lost = times.iter().filter(|time| time.is_infinite()).count();
@@ -85,7 +98,7 @@ pub fn summary(values: &[f64]) -> String {
 /// The best peer, and Verbatim's two ratios to it.
 fn verdict(cells: &[Cell<'_>]) -> [String; 3] {
     let is_ours = |cell: &&Cell<'_>| cell.entry.mpi == Mpi::Verbatim;
-    let peers = cells.iter().filter(|cell| !is_ours(cell) && cell.median.is_finite());
+    let peers = cells.iter().filter(|cell| !cell.entry.mpi.is_ours() && cell.median.is_finite());
     let Some(best) = peers.min_by(|a, b| a.median.total_cmp(&b.median)) else {
         return Default::default();
     };
@@ -93,9 +106,7 @@ fn verdict(cells: &[Cell<'_>]) -> [String; 3] {
     let Some(ours) = cells.iter().find(is_ours) else {
         return [name, String::new(), String::new()];
     };
-    let by_round: Vec<_> =
-        iter::zip(times(ours.samples), times(best.samples)).map(|(a, b)| a / b).collect();
-    [name, format!("{:.2}", ours.median / best.median), format!("{:.2}", quantile(&by_round, 0.5))]
+    [name, format!("{:.2}", ours.median / best.median), format!("{:.2}", ours.over(best))]
 }
 
 /// The settings that the table refers to by letter.

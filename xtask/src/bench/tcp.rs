@@ -18,7 +18,7 @@ const BUDGET_MICROSECONDS: f64 = 40_000.0;
 /// What keeps an MPI off shared memory and on loopback.
 fn confinement(mpi: Mpi) -> Settings {
     match mpi {
-        Mpi::Verbatim => &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")],
+        Mpi::Verbatim | Mpi::AbiOf(_) => &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")],
         Mpi::Peer(_) => &[
             ("OMPI_MCA_btl", "self,tcp"),
             ("OMPI_MCA_btl_tcp_if_include", "lo"),
@@ -38,7 +38,7 @@ const UCX_LONG_SEGMENTS: [(&str, &str); 2] =
 /// As [`Mpi::tunings`]: each of a peer's ways to use TCP, with and without longer pieces.
 pub fn tunings(mpi: Mpi) -> &'static [Settings] {
     match mpi {
-        Mpi::Verbatim => &[&[]],
+        Mpi::Verbatim | Mpi::AbiOf(_) => &[&[]],
         Mpi::Peer(Peer::OpenMpi) => &[
             &[],
             &[("OMPI_MCA_btl_tcp_eager_limit", "131072"), ("OMPI_MCA_btl_tcp_max_send_size", "4m")],

@@ -4,7 +4,7 @@
 //! whatever was built here before the boot runs there under the same path. `tests/lab` holds what
 //! runs inside. The nodes are wired to each other through Unix sockets, and to nothing else.
 
-mod debs;
+pub(crate) mod debs;
 mod job;
 mod kernel;
 mod node;

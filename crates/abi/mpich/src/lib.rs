@@ -2,9 +2,12 @@
 
 #![allow(unsafe_code)]
 
+mod extensions;
+
 use std::ffi::c_void;
 
 abi::export_entry_points!(abi::Mpich);
+abi::export_cxx_hooks!(abi::Mpich);
 
 abi::export_status_sentinels! {
     // `MPI_BOTTOM` and `MPI_IN_PLACE` come first in this block.

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod callbacks;
+mod extensions;
 mod objects;
 
 use abi::status::RawStatus;
@@ -10,6 +11,7 @@ use mpi::Handle;
 use mpi::constants::Object;
 
 abi::export_entry_points!(crate::OpenMpi);
+abi::export_cxx_hooks!(OpenMpi);
 
 abi::export_status_sentinels! {
     mpi_fortran_status_ignore_[6] at 0: MPI_F_STATUS_IGNORE MPI_F08_STATUS_IGNORE,

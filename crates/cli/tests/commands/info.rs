@@ -14,6 +14,7 @@ fn json_has_the_promised_fields() {
     assert_eq!(info["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(info["mpi_version"], "5.0");
     assert_eq!(info["abis"][0]["soname"], "libmpi_abi.so.1");
+    assert_eq!(info["abis"][2]["soname"], "libmpi.so.40");
     assert_eq!(info["cpu"]["features"], json!(data::cpu_features()));
     let cma = &info["transports"][0]["features"][0];
     assert_eq!(cma["available"], cma["reason"].is_null());

@@ -43,7 +43,10 @@ pub fn comm_set_info(_: &Mpi, comm: &Comm, info: Option<Rc<Info>>) -> Result<()>
 pub fn comm_get_info(mpi: &Mpi, comm: &Comm) -> Result<Handle> {
     let info = Info::default();
     for (key, asserted) in ASSERTIONS.iter().zip(comm.hints.get().asserted) {
-        info.set(key, if asserted { b"true" } else { b"false" });
+        // A program of Open MPI's ABI has room for 35 bytes of a key, and can set no longer one.
+        if asserted || key.len() <= 35 {
+            info.set(key, if asserted { b"true" } else { b"false" });
+        }
     }
     info.set(
         b"mpi_memory_alloc_kinds",

@@ -30,6 +30,11 @@ pub fn comm_split_type(
     info: Option<Rc<Info>>,
 ) -> Result<Handle> {
     let hint = |key| info.as_ref().and_then(|info| info.get(key));
+    // Open MPI's own types leave a rank that is not confined on its own, not without a part.
+    let at_level = |name: &[u8]| {
+        let alone = (comm.channel.rank() as u32 + 1) * COLORS_PER_INSTANCE + UNGUIDED;
+        on_node(mpi, comm, Level::find(name).and_then(color_of).or(Some(alone)), key)
+    };
     let part = match (split_type, hint(HARDWARE_KEY), hint(PROCESS_SET_KEY)) {
         (SplitType::Shared, ..) => on_node(mpi, comm, color_of(NODE), key),
         (SplitType::HwGuided | SplitType::ResourceGuided, Some(level), _) => {
@@ -37,6 +42,15 @@ pub fn comm_split_type(
         }
         (SplitType::ResourceGuided, None, Some(name)) => in_process_set(mpi, comm, &name, key),
         (SplitType::HwUnguided, ..) => unguided(mpi, comm, key, info.as_deref()),
+        (SplitType::Board | SplitType::Host | SplitType::Cu, ..) => at_level(b"node"),
+        (SplitType::Socket, ..) => at_level(b"socket"),
+        (SplitType::Numa, ..) => at_level(b"numa"),
+        (SplitType::L3cache, ..) => at_level(b"l3cache"),
+        (SplitType::L2cache, ..) => at_level(b"l2cache"),
+        (SplitType::L1cache, ..) => at_level(b"l1cache"),
+        (SplitType::Core, ..) => at_level(b"core"),
+        (SplitType::Hwthread, ..) => at_level(b"hwthread"),
+        (SplitType::Cluster, ..) => partition(mpi, comm, Some(0), key),
         _ => partition(mpi, comm, None, key),
     };
     let Some(part) = part? else { return Ok(COMM_NULL) };

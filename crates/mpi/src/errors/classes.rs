@@ -84,5 +84,8 @@ pub(super) fn meaning(class: Class) -> &'static str {
         Class::TErrPvarNoStartstop => "the performance variable cannot be started or stopped",
         Class::TErrPvarNoAtomic => "the performance variable cannot be read and reset at once",
         Class::Abi => "a call about the ABI failed",
+        Class::ProcFailed => "a process has failed",
+        Class::ProcFailedPending => "a process that might have matched the request has failed",
+        Class::Revoked => "the communicator has been revoked",
     }
 }

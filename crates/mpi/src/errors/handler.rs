@@ -9,7 +9,8 @@ use std::rc::Rc;
 
 use super::Responsible;
 use crate::constants::{
-    Class, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN, Object,
+    Class, ERRHANDLER_NULL, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN,
+    MPIR_ERRORS_THROW_EXCEPTIONS, Object,
 };
 use crate::{Error, ErrorCode, Handle, Mpi, Result};
 
@@ -50,6 +51,7 @@ impl Errhandler {
     /// Checks that the argument `errhandler` can be given to this kind of object.
     pub(crate) fn require_for(&self, object: Object) -> Result<()> {
         match self.action {
+            _ if matches!(self.naming.get(), Naming::Predefined(_)) => Ok(()),
             Action::Call(Callback { serves, .. }) if serves != object => {
                 let summary = format!("errhandler was made by MPI_{serves:?}_create_errhandler");
                 Err(Error::new(Class::Arg, summary)
@@ -96,12 +98,20 @@ pub(crate) fn predefine(mpi: &Mpi) {
         (ERRORS_ARE_FATAL, Action::Abort),
         (ERRORS_ABORT, Action::Abort),
         (ERRORS_RETURN, Action::Return),
+        (MPIR_ERRORS_THROW_EXCEPTIONS, Action::Return),
     ] {
         let naming = Cell::new(Naming::Predefined(handle));
         mpi.errhandlers.predefine(handle, Rc::new(Errhandler { action, naming }));
     }
     let returning = mpi.errhandlers.get("", ERRORS_RETURN).ok();
     mpi.errors.no_file.0.errhandler.0.replace(returning);
+}
+
+/// Has `MPI::ERRORS_THROW_EXCEPTIONS` call the C++ bindings, whichever kind of object it serves.
+pub fn throw_through(mpi: &Mpi, callback: Callback) {
+    let naming = Cell::new(Naming::Predefined(MPIR_ERRORS_THROW_EXCEPTIONS));
+    let handler = Errhandler { action: Action::Call(callback), naming };
+    mpi.errhandlers.predefine(MPIR_ERRORS_THROW_EXCEPTIONS, Rc::new(handler));
 }
 
 pub fn create_errhandler(mpi: &Mpi, callback: Callback) -> Result<Handle> {

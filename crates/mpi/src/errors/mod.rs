@@ -19,7 +19,7 @@ pub use codes::{
 pub(crate) use handler::predefine;
 pub use handler::{
     Callback, Errhandler, Installed, create_errhandler, errhandler_free, get_errhandler,
-    set_errhandler,
+    set_errhandler, throw_through,
 };
 pub use responsible::{Absent, Anchor, Responsible, file_or_null};
 

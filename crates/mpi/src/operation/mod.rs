@@ -105,6 +105,15 @@ pub fn op_create(mpi: &Mpi, function: UserFunction, commutative: bool) -> Result
     mpi.ops.insert(Rc::new(Op::User(Rc::new(UserOp { function, commutative }))))
 }
 
+/// The C++ bindings make an operation first, and then say what it calls.
+pub fn replace_function(mpi: &Mpi, op: Handle, function: UserFunction) -> Result<()> {
+    mpi.ops.with("op", op, |op| {
+        if let Op::User(user) = &**op {
+            *op = Rc::new(Op::User(Rc::new(UserOp { function, commutative: user.commutative })));
+        }
+    })
+}
+
 pub fn op_commutative(_: &Mpi, op: &Op) -> Result<bool> {
     Ok(match op {
         Op::Predefined(operation, _) => operation.commutative(),
