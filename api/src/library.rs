@@ -57,6 +57,9 @@ pub const OPENMPI: Library = Library {
     ],
 };
 
+/// The file in `lib/` that, named in `LD_AUDIT`, leads the loader to the others.
+pub const REDIRECTOR: &str = "libverbatim_redirect.so";
+
 /// Such as `5.0`.
 pub fn mpi_version() -> String {
     let sections = crate::constant::sections();

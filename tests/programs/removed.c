@@ -1,6 +1,14 @@
 // The functions that MPI 3.0 removed, which old binaries still import.
 #include "../c/check.h"
 
+// Open MPI's header has these only if it was configured so.
+#if defined(OPEN_MPI) && !OMPI_ENABLE_MPI1_COMPAT
+extern struct ompi_predefined_datatype_t ompi_mpi_lb, ompi_mpi_ub, ompi_mpi_short_float;
+#define MPI_LB ((MPI_Datatype)&ompi_mpi_lb)
+#define MPI_UB ((MPI_Datatype)&ompi_mpi_ub)
+#define MPIX_C_FLOAT16 ((MPI_Datatype)&ompi_mpi_short_float)
+#endif
+
 int MPI_Address(void *, MPI_Aint *);
 int MPI_Type_hvector(int, int, MPI_Aint, MPI_Datatype, MPI_Datatype *);
 int MPI_Type_hindexed(int, int *, MPI_Aint *, MPI_Datatype, MPI_Datatype *);

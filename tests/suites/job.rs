@@ -4,14 +4,15 @@
 //! covers whatever was loaded late, and does not depend on catching a short run in time.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use std::{env, fs, iter};
 
 use anyhow::{Result, anyhow, ensure};
+use api::library::{MPICH, OPENMPI, STANDARD};
 use xtask::paths;
 use xtask::peers::Settings;
 use xtask::process::{Outcome, Run};
@@ -25,17 +26,12 @@ pub const LONG_TIME_LIMIT: Duration = Duration::from_secs(600);
 /// Every rank is a node, and the nodes talk over loopback.
 pub const OVER_TCP: Settings = &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")];
 
-/// How a program comes to load Verbatim.
+/// The ABI that a program was built for, and so the library that mpiexec must lead it to.
 #[derive(Clone, Copy)]
 pub enum Binding {
-    /// It was built with Verbatim's `mpicc`.
     Standard,
-    /// It needs `libmpi.so.12`, and LD_LIBRARY_PATH decides whose.
     Mpich,
-    /// The same, for `libmpi.so.40`.
     OpenMpi,
-    /// It needs this alias and has an RPATH to another MPI's, which only preloading beats.
-    Preloaded(&'static str),
 }
 
 pub struct Job<'a> {
@@ -44,23 +40,40 @@ pub struct Job<'a> {
     binding: Binding,
     witness: PathBuf,
     limit: Duration,
-    /// Where the program's other libraries are.
-    search: Option<PathBuf>,
+    directory: PathBuf,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(workshop: &'a Workshop, binding: Binding) -> Result<Self> {
-        let witness = witness()?;
-        Ok(Job { workshop, dist: paths::dist(), binding, witness, limit: TIME_LIMIT, search: None })
+        let (dist, directory, witness) = (paths::dist(), paths::target(), witness()?);
+        Ok(Job {
+            workshop,
+            dist,
+            binding,
+            witness,
+            limit: TIME_LIMIT,
+            directory,
+            variables: vec![],
+        })
     }
 
     pub fn limit(self, limit: Duration) -> Self {
         Job { limit, ..self }
     }
 
-    /// Lets a program of [`Binding::Mpich`] find libraries in `dir` too.
+    /// Lets the program find libraries in `dir` too.
     pub fn search(self, dir: PathBuf) -> Self {
-        Job { search: Some(dir), ..self }
+        self.variables(vec![("LD_LIBRARY_PATH", dir.into())])
+    }
+
+    pub fn variables(self, variables: Vec<(&'static str, OsString)>) -> Self {
+        Job { variables, ..self }
+    }
+
+    /// Starts in a directory of the workshop's.
+    pub fn directory(self, directory: &Path) -> Self {
+        Job { directory: directory.to_owned(), ..self }
     }
 
     /// Uses a copy of the installation.
@@ -87,27 +100,21 @@ impl<'a> Job<'a> {
             .env("WITNESS_DIR", maps.path())
             .args(["-n", &ranks.to_string()]);
 
-        // LD_PRELOAD splits at spaces. The way from the target directory has none.
+        // LD_PRELOAD splits at spaces. The way within the target directory has none.
         let target = paths::target();
-        mpiexec.current_dir(&target);
-        let mut preload = format!("LD_PRELOAD={}", self.witness.strip_prefix(&target)?.display());
-        let lib = self.dist.join("lib");
+        let up: PathBuf = self.directory.strip_prefix(&target)?.iter().map(|_| "..").collect();
+        let witness = up.join(self.witness.strip_prefix(&target)?);
+        let preload = format!("LD_PRELOAD={}", witness.display());
         let library = match self.binding {
-            Binding::Standard => "libmpi_abi.so.1",
-            Binding::Mpich | Binding::OpenMpi => {
-                let path = env::join_paths(iter::once(&lib).chain(&self.search))?;
-                mpiexec.env("LD_LIBRARY_PATH", path);
-                if let Binding::Mpich = self.binding { "libmpi.so.12" } else { "libmpi.so.40" }
-            }
-            Binding::Preloaded(alias) => {
-                preload += &format!(":{}", lib.strip_prefix(&target)?.join(alias).display());
-                "libmpi.so.12"
-            }
+            Binding::Standard => STANDARD,
+            Binding::Mpich => MPICH,
+            Binding::OpenMpi => OPENMPI,
         };
+        mpiexec.current_dir(&self.directory).envs(self.variables.iter().cloned());
         mpiexec.args(["-x", &preload]).arg(program).args(args);
 
         let outcome = mpiexec.capture(self.limit)?.success()?;
-        check_maps(maps.path(), ranks, &lib.join(library).canonicalize()?)
+        check_maps(maps.path(), ranks, &self.dist.join("lib").join(library.soname).canonicalize()?)
             .map_err(|why| anyhow!("{why}: {outcome}"))?;
         Ok(outcome)
     }

@@ -5,6 +5,7 @@
 //! A failure shows the command to paste, and the programs stay in `target/tmp`.
 
 mod abi;
+mod applications;
 mod benchmarks;
 mod c_programs;
 mod compile;
@@ -22,6 +23,7 @@ mod lab;
 mod launchers;
 mod mpi4py;
 mod open_mpi;
+mod redirection;
 mod sessions;
 mod standin;
 mod tcp;
@@ -46,6 +48,7 @@ fn main() -> Result<ExitCode> {
         every_function::tests(),
         installation::tests(),
         usage::tests(),
+        redirection::tests(),
         failures::tests(),
         sessions::tests(),
         devices::tests(),
@@ -57,6 +60,7 @@ fn main() -> Result<ExitCode> {
         fortran::tests(),
         c_programs::tests(),
         benchmarks::tests(),
+        applications::tests(),
     ];
     let tests = suites.into_iter().flatten().collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), tests).exit_code())

@@ -25,7 +25,7 @@ pub enum Registry {
     /// The first package's source is unpacked too, in `source`.
     PyPiWithSource,
     CondaForge,
-    /// They are only unpacked, so a second MPI does not become the machine's.
+    /// Unpacked, with what they need and the machine lacks.
     Debian,
 }
 
@@ -58,7 +58,7 @@ impl Bundle {
             Registry::CondaForge => self.install_from_conda_forge(),
             Registry::Debian => {
                 fs::create_dir(&prefix)?;
-                debs::unpack(self.packages, &prefix)
+                debs::unpack_with_dependencies(self.packages, &prefix)
             }
         }?;
         Ok(fs::write(marker, record)?)

@@ -71,6 +71,7 @@ pub fn build_as(profile: Profile) -> Result<()> {
     let lib = dist.join("lib");
     replace(&lib.join("libmpi_abi.so"), |new| Ok(symlink(STANDARD.soname, new)?))?;
     crate::cxx::build(&lib)?;
+    replace(&lib.join(library::REDIRECTOR), crate::redirector::build)?;
     for library in library::ALL {
         for soname in library.aliases {
             replace(&lib.join(soname), |new| link_alias(soname, &lib.join(library.soname), new))?;

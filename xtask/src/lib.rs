@@ -1,5 +1,6 @@
 //! The project's tasks, and the parts of them that the tests share.
 
+pub mod applications;
 pub mod bench;
 pub mod bundle;
 pub mod cluster;
@@ -12,6 +13,7 @@ pub mod packages;
 pub mod paths;
 pub mod peers;
 pub mod process;
+mod redirector;
 pub mod slurm;
 pub mod standin;
 pub mod test;

@@ -26,6 +26,7 @@ usage: cargo xtask TASK
              --only TEXT,...    the rows whose label, such as 8:barrier, contains a TEXT
              --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
              --lab              instead, over RDMA in the lab, beside perftest
+             --apps[=NAME,...]  instead, real applications beside their own MPIs
              --no-build         use target/dist as it is
   lab      run `-- COMMAND` on node0 of several emulated nodes with RDMA devices
              --nodes N          how many (default 2)
@@ -112,6 +113,9 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             (Task::Bench(options), Long("only")) => options.only(&args.value()?.string()?)?,
             (Task::Bench(options), Long("mpis")) => options.mpis(&args.value()?.string()?)?,
             (Task::Bench(options), Long("lab")) => options.in_lab = true,
+            (Task::Bench(options), Long("apps")) => {
+                options.applications(args.optional_value().map(|it| it.string()).transpose()?)?
+            }
             (Task::Bench(options), Long("no-build")) => options.build_dist = false,
             (Task::Lab(options), Long("nodes")) => options.plan.nodes = args.value()?.parse()?,
             (Task::Lab(options), Long("driver")) => options.plan.driver = args.value()?.parse()?,

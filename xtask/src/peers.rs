@@ -56,7 +56,7 @@ impl Peer {
     }
 
     /// What it needs to compile with the system's `cc`, and to run on shared memory alone.
-    fn settings(self) -> Settings {
+    pub(crate) fn settings(self) -> Settings {
         match self {
             Peer::Intel => &[("I_MPI_FABRICS", "shm")],
             Peer::OpenMpi => &[

@@ -79,7 +79,9 @@ unsafe fn fail<A: Abi>(function: &'static str, anchor: Anchor, error: Error) -> 
 #[cold]
 #[inline(never)]
 fn raise<A: Abi>(mpi: &Mpi, function: &'static str, anchor: Anchor, error: Error) -> i32 {
-    let code: ErrorCode = mpi::errors::raise(mpi, function, anchor, error);
+    // An ABI that lacks a class has another in its place, whose text the program will ask for.
+    let known = |code| scalars::error_code::<A>(scalars::encode_error_code::<A>(code));
+    let code: ErrorCode = mpi::errors::raise(mpi, function, anchor, error.map_code(known));
     scalars::encode_error_code::<A>(code)
 }
 

@@ -1,6 +1,7 @@
 //! The one executable. It is `mpiexec`, a compiler wrapper or `verbatim`, by the name it is called.
 
 mod doctor;
+mod environment;
 mod fortran;
 mod info;
 mod install;
@@ -27,12 +28,13 @@ Verbatim is an MPI library.
 
   info [--json]     show the version, ABIs, CPU features, transports and settings
   doctor [PATH...]  say why any MPI will not build, link, load or start
+  env [--sh|--csh]  print the settings that make any MPI's programs load Verbatim
   mpiexec, mpirun   run a job
   mpicc             compile and link a C program
   mpicxx, mpic++    compile and link a C++ program
   mpifort           compile and link a Fortran program; also mpif90 and mpif77
 
-All but `info` and `doctor` are also installed as commands of their own.
+All but `info`, `doctor` and `env` are also installed as commands of their own.
 ";
 
 #[derive(Clone, Copy)]
@@ -103,6 +105,7 @@ fn verbatim(mut arguments: env::ArgsOs) -> Result<u8, Failure> {
     }
     match command.to_str() {
         Some("info") => info::run(arguments)?,
+        Some("env") => environment::run(arguments)?,
         Some("doctor") => return doctor::run(arguments),
         // These two are not for people, so the help leaves them out.
         Some("spawn") => return Ok(launch::spawn(&Install::locate()?.prefix)),
@@ -111,7 +114,7 @@ fn verbatim(mut arguments: env::ArgsOs) -> Result<u8, Failure> {
         Some("-V" | "--version") => print(format!("verbatim {VERSION}\n"))?,
         _ => {
             let choices =
-                [&["info", "doctor", "--help", "--version"][..], &TOOLS.map(|tool| tool.0)]
+                [&["info", "doctor", "env", "--help", "--version"][..], &TOOLS.map(|tool| tool.0)]
                     .concat();
             return Err(Failure::unknown("command", &command, &choices));
         }

@@ -112,6 +112,7 @@ codes! {
     // Input, and notes.
     Libraries "libraries" "Which copy of each library is loaded, and why."
     RunsOnVerbatim "runs-on-verbatim" "Verbatim can run the program as it is."
+    BeyondVerbatim "beyond-verbatim" "The program needs a part of its MPI that Verbatim lacks, or has that MPI inside."
     Healthy "healthy" "Nothing is wrong with what was checked."
     UnreadableInput "unreadable-input" "A path is absent, corrupt, too large, or of no kind that the doctor reads."
 }

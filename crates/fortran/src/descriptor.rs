@@ -44,7 +44,7 @@ impl Descriptor {
     fn format(self) -> Format {
         let (version, rest) = (self.word(2) as u32, (self.word(2) >> 32) as i32);
         // Its version is 1 or a date.
-        match matches!(version, 1 | 2018_00_00..=2099_00_00) && !matches!(rest, 0 | -1) {
+        match matches!(version, 1 | 20_180_000..=20_990_000) && !matches!(rest, 0 | -1) {
             true => Format::C,
             false if self.word(3) & 1 == 0 => Format::Gfortran,
             false => Format::Intel,

@@ -19,6 +19,7 @@ mod descriptor;
 mod handles;
 mod marks;
 mod procedures;
+#[cfg(not(test))]
 mod runtime;
 mod sections;
 mod sentinels;

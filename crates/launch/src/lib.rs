@@ -44,6 +44,7 @@ use head::{Employer, Head};
 use mapping::Machine;
 use options::Invocation;
 use plan::Plan;
+pub use program::redirection;
 use supervisor::{Post, Source};
 use tree::{Arrival, Uplink};
 

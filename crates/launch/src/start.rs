@@ -41,6 +41,8 @@ pub(crate) struct Starter<'a> {
     count: usize,
     universe: usize,
     waiting: VecDeque<Seat>,
+    /// The started ranks, each with its program's number, until that program has been examined.
+    unexamined: Vec<(usize, usize)>,
     /// Rank 0's standard input, unless that is the agent's own.
     input: Option<PipeReader>,
 }
@@ -52,8 +54,19 @@ impl<'a> Starter<'a> {
         programs: Vec<Result<Program, Failure>>,
         spawner: Spawner,
     ) -> Self {
-        let (size, count, universe, waiting, input) = Default::default();
-        Self { briefing, host, programs, spawner, size, count, universe, waiting, input }
+        let (size, count, universe, waiting, unexamined, input) = Default::default();
+        Self {
+            briefing,
+            host,
+            programs,
+            spawner,
+            size,
+            count,
+            universe,
+            waiting,
+            unexamined,
+            input,
+        }
     }
 
     pub fn assign(
@@ -82,6 +95,7 @@ impl<'a> Starter<'a> {
 
     pub fn start_next(&mut self) -> Option<Result<Started, Failure>> {
         let seat = self.waiting.pop_front()?;
+        self.unexamined.push((seat.rank, seat.appnum));
         let input = match seat.rank {
             0 => self.input.take().map_or_else(Stdio::inherit, Stdio::from),
             _ => Stdio::null(),
@@ -92,6 +106,13 @@ impl<'a> Starter<'a> {
             }
             Err(failure) => Err(failure.clone()),
         })
+    }
+
+    /// What `rank` needs and Verbatim lacks. Finding out is slow, so it is told once for a program.
+    pub fn lack(&mut self, rank: usize) -> Option<Failure> {
+        let &(_, appnum) = self.unexamined.iter().find(|started| started.0 == rank)?;
+        self.unexamined.retain(|started| started.1 != appnum);
+        self.programs[appnum].as_ref().ok()?.lack(&self.briefing.recipes[appnum])
     }
 
     /// Starts the launcher of a spawned job. Its door is its channel already.

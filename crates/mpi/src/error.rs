@@ -72,6 +72,11 @@ impl Error {
         self
     }
 
+    pub fn map_code(mut self, change: impl FnOnce(ErrorCode) -> ErrorCode) -> Error {
+        self.0.code = change(self.0.code);
+        self
+    }
+
     pub fn detail(mut self, detail: impl Into<String>) -> Error {
         self.0.detail = Some(detail.into());
         self

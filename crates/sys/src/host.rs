@@ -1,6 +1,6 @@
 //! What this host is called, and what tells it from every other.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -10,6 +10,14 @@ use rustix::rand::{GetRandomFlags, getrandom};
 /// The host name, as `uname -n` prints it.
 pub fn name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// The major and minor version of the C library that is in use.
+pub fn glibc_version() -> (u32, u32) {
+    // SAFETY: it returns a string that is never freed.
+    let text = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy();
+    let mut numbers = text.split('.').map(|number| number.parse().unwrap_or(0));
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
 /// Equal in two processes exactly when they can reach each other's abstract Unix sockets.

@@ -1,7 +1,6 @@
 //! Every one of the OSU Micro-Benchmarks that MVAPICH ships, with validation where it has any.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
@@ -52,9 +51,6 @@ const ONE_SIDED: [(&str, &[&str], &[&str]); 9] = [
 const LARGEST: &str = "1048576";
 const BRIEFLY: [&str; 6] = ["-m", "4:1048576:8", "-i", "3", "-x", "1"];
 
-/// What MVAPICH calls its library.
-const SONAME: &str = "libmpi.so.0";
-
 type Body = Box<dyn FnOnce(&Benchmark) -> Result<()> + Send>;
 
 pub fn tests() -> Vec<Trial> {
@@ -99,7 +95,7 @@ fn run(path: &str, body: Body) -> Result<()> {
     Peer::Mvapich.install()?;
     let program = Peer::Mvapich.prefix().join("libexec/osu-micro-benchmarks/mpi").join(path);
     let workshop = Workshop::new(&format!("osu/{path}"))?;
-    let job = Job::new(&workshop, Binding::Preloaded(SONAME))?.limit(LONG_TIME_LIMIT);
+    let job = Job::new(&workshop, Binding::Mpich)?.limit(LONG_TIME_LIMIT);
     body(&Benchmark { program, job })
 }
 
@@ -120,15 +116,11 @@ impl Benchmark<'_> {
         let mut mpiexec = ours("mpiexec");
         // Its receivers double the size, whatever step they are told.
         let args = ["-m", "4:2097152", "-i", "4", "-x", "2", "-t", "2:2", "-c", "-u", "1"];
-        let outcome = self.preloaded(mpiexec.args(["-n", "2"])).args(args).capture(TIME_LIMIT)?;
+        let outcome =
+            mpiexec.args(["-n", "2"]).arg(&self.program).args(args).capture(TIME_LIMIT)?;
         mentions(&outcome, &outcome.stderr, &["without calling MPI_Finalize"])?;
         mentions(&outcome, &outcome.stdout, &[LARGEST])?;
         every_row_ends_with(&outcome, "Pass")
-    }
-
-    fn preloaded<'c>(&self, mpiexec: &'c mut Command) -> &'c mut Command {
-        mpiexec.arg("-wdir").arg(paths::dist().join("lib"));
-        mpiexec.args(["-x", &format!("LD_PRELOAD=./{SONAME}")]).arg(&self.program)
     }
 
     fn times_once(&self, rank_counts: &[usize]) -> Result<()> {
@@ -173,7 +165,7 @@ impl Benchmark<'_> {
         let mut mpiexec = cluster.host(0).command(paths::dist().join("bin/mpiexec"));
         mpiexec.env("VERBATIM_NETWORK", "tcp").env("VERBATIM_COUNTERS", "on");
         mpiexec.args(["-hosts", &cluster.host_list(), "-ppn", "2", "-n", "6"]);
-        self.preloaded(&mut mpiexec).args(BRIEFLY);
+        mpiexec.arg(&self.program).args(BRIEFLY);
         let outcome = mpiexec.capture(LONG_TIME_LIMIT)?.success()?;
         reaches(&outcome, LARGEST)?;
         crate::counters::counted(&outcome, &["tcp_bytes_sent"])

@@ -4,6 +4,7 @@
 //! rounds, and each round starts with the next of them. The cache-line floor is measured before
 //! every launch, to show how far the machine moved.
 
+mod applications;
 mod lab;
 mod machine;
 mod mpi;
@@ -21,6 +22,7 @@ use self::machine::Machine;
 use self::mpi::Mpi;
 use self::rows::{ROWS, Row, Stage};
 use self::tcp::Loopback;
+use crate::applications::{ALL, Application};
 use crate::peers::Settings;
 use crate::process::{End, Outcome, Run};
 use crate::{dist, paths};
@@ -33,6 +35,8 @@ pub struct Options {
     pub build_dist: bool,
     /// In the RDMA lab and beside perftest, not on this machine and beside other MPIs.
     pub in_lab: bool,
+    /// If there are any, they are timed in place of the rows.
+    applications: Vec<&'static Application>,
     rows: Vec<Row>,
     mpis: Vec<Mpi>,
 }
@@ -44,6 +48,7 @@ impl Default for Options {
             rounds,
             build_dist: true,
             in_lab: false,
+            applications: Vec::new(),
             rows: ROWS.to_vec(),
             mpis: Mpi::all().collect(),
         }
@@ -59,6 +64,17 @@ impl Options {
             ensure!(found, "no row contains '{text}'; the rows are {}", labels.join(", "));
         }
         self.rows.retain(|row| list.split(',').any(|text| row.label().contains(text)));
+        Ok(())
+    }
+
+    /// Takes the applications in the comma-separated list, or else all.
+    pub fn applications(&mut self, list: Option<String>) -> Result<()> {
+        let all = ALL.map(|it| it.name).join(",");
+        for name in list.as_ref().unwrap_or(&all).split(',') {
+            let found = ALL.iter().find(|it| it.name == name);
+            let unknown = || format!("there is no application called '{name}', only {all}");
+            self.applications.push(found.with_context(unknown)?);
+        }
         Ok(())
     }
 
@@ -98,6 +114,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if options.in_lab {
         return lab::run(options);
+    }
+    if !options.applications.is_empty() {
+        return applications::run(options);
     }
     options.mpis.iter().try_for_each(|mpi| mpi.build_benchmark())?;
     let machine = Machine::claim()?;

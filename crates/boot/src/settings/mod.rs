@@ -120,6 +120,8 @@ settings! {
     pmix_library: Option<PathBuf> = "VERBATIM_PMIX_LIBRARY", LibraryPath, "auto",
         "The libpmix through which to join a job of a PMIx launcher.";
     [Commands]
+    redirect: bool = "VERBATIM_REDIRECT", SWITCH, "on",
+        "Whether a program that was built for another MPI loads Verbatim in its place.";
     remote_shell: String = "VERBATIM_REMOTE_SHELL", ShellCommand, "ssh",
         "The command with which mpiexec logs in to other hosts.";
     remote_start: RemoteStart = "VERBATIM_REMOTE_START", RemoteStart::CHOICE, "auto",

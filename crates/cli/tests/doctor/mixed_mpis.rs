@@ -139,11 +139,12 @@ fn verbatim_is_offered_only_for_what_it_can_run() {
     let doctor =
         |program| Report::of(shop.output(&format!("prefix/bin/verbatim doctor --json {program}")));
     doctor("plain").has("note", "runs-on-verbatim", &["prefix/bin/mpiexec -n 4"]);
-    doctor("pinned").has("note", "runs-on-verbatim", &["-x LD_PRELOAD="]);
+    doctor("pinned").has("note", "runs-on-verbatim", &["prefix/bin/mpiexec -n 4"]);
     doctor("other").lacks("runs-on-verbatim");
     doctor("windows").has("note", "runs-on-verbatim", &["libmpi.so.12"]);
     shop.run("cc -shared -fPIC -DMPI_Win_free=other -o prefix/lib/libmpi.so.12 a.c");
     doctor("windows").lacks("runs-on-verbatim");
+    doctor("windows").has("note", "beyond-verbatim", &["MPI_Win_free, which Verbatim lacks"]);
     shop.run("rm -r a");
     doctor("plain").has("note", "runs-on-verbatim", &["libmpi.so.12"]);
 }

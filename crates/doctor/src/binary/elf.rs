@@ -1,14 +1,18 @@
 //! An ELF file's header, and the symbols of an object file.
 
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
-use object::{Endianness, Object, ObjectSection, ReadCache, ReadRef, SectionKind};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, SectionKind};
 
 use super::image::{Image, Names};
 use super::{Architecture, Binding, Elf, Export, Fault, Import, Kind, SIZE_LIMIT, dynamic};
 use crate::System;
+
+/// mpiexec reads them before it starts a program.
+const MOST_CONSTANT_BYTES: u64 = 64 << 20;
 
 impl Elf {
     /// Reads only the tables, so a large file costs no more than a small one.
@@ -35,6 +39,28 @@ impl Elf {
         let code = file.sections().filter(|it| it.kind() == SectionKind::Text);
         code.filter(|section| section.size() <= SIZE_LIMIT)
             .any(|it| it.data().is_ok_and(|code| memchr::memmem::find(code, bytes).is_some()))
+    }
+
+    /// The read-only data of the file at `path`.
+    pub(crate) fn constants(system: &System, path: &Path) -> Option<Vec<u8>> {
+        let data = ReadCache::new(system.open(path).ok()?);
+        let section =
+            object::File::parse(&data).ok()?.section_by_name(".rodata").map(|it| it.file_range());
+        let (offset, size) = section.flatten().unwrap_or_default();
+        let mut bytes = vec![0; size.min(MOST_CONSTANT_BYTES) as usize];
+        data.into_inner().read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+    }
+
+    /// Whether it defines `name`, by the table of symbols that `strip` removes.
+    pub(crate) fn has_function(system: &System, path: &Path, name: &str) -> bool {
+        let Ok(data) = system.open(path).map(ReadCache::new) else { return false };
+        let Ok(file) = object::File::parse(&data) else { return false };
+        let strings = file.section_by_name(".strtab").filter(|it| it.size() <= MOST_CONSTANT_BYTES);
+        // Reading each symbol's name is slow, and few files get that far.
+        let ended = format!("{name}\0");
+        let holds = |strings| memchr::memmem::find(strings, ended.as_bytes()).is_some();
+        strings.is_some_and(|it| it.data().is_ok_and(holds))
+            && file.symbols().any(|it| it.is_definition() && it.name() == Ok(name))
     }
 }
 

@@ -79,8 +79,19 @@ impl<'a> Process<'a> {
         elf: Elf,
         linked: &'a [(String, PathBuf)],
     ) -> Self {
+        let linked = if elf.is_program() { &[] } else { linked };
+        Self::load_redirected(system, path, elf, linked)
+    }
+
+    /// The same for a program too, as under Verbatim's mpiexec.
+    pub(crate) fn load_redirected(
+        system: &'a System,
+        path: &Path,
+        elf: Elf,
+        first: &'a [(String, PathBuf)],
+    ) -> Self {
         let mut search = Search::new(system, elf.architecture, elf.interpreter.as_deref());
-        search.linked = if elf.is_program() { &[] } else { linked };
+        search.linked = first;
         search.is_secure = elf.is_program() && changes_identity(system, path);
         let is_static = elf.is_program() && elf.interpreter.is_none();
         let objects = vec![Object::new(system, path.into(), elf, Place::Examined)];

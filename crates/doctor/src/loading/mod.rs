@@ -78,7 +78,7 @@ pub(crate) fn examine(
     if findings.iter().all(|finding| finding.severity != Severity::Error) {
         findings.extend(listing::shadows(&case));
     }
-    findings.extend(verbatim.and_then(|verbatim| verbatim.offer(&case)));
+    findings.extend(verbatim.and_then(|verbatim| verbatim.advise(&case)));
     findings.extend(listing::libraries(&case));
     findings
 }

@@ -84,16 +84,19 @@ pub(super) fn foreign_headers(case: &Case, foreign: &[Reference]) -> Vec<Finding
 pub(super) fn launcher(case: &Case, named: Option<&Command>) -> Option<Finding> {
     let &(index, abi) = case.mpis.first().filter(|_| case.is_program())?;
     let (library, abi) = (case.object(index), abi.filter(|&abi| abi != Abi::Standard)?);
+    // Verbatim's launcher has a program of any ABI load Verbatim.
+    let is_foreign = |it: &Command| it.mpi.abi != abi && it.mpi.name != "Verbatim";
     let on_path =
         || ["mpiexec", "mpirun"].into_iter().filter_map(|it| Command::on_path(case.system, it));
-    let found = named.is_none().then(|| on_path().find(|it| it.mpi.abi != abi)).flatten();
-    let launcher = named.or(found.as_ref()).filter(|it| it.mpi.abi != abi)?;
+    let found = named.is_none().then(|| on_path().find(is_foreign)).flatten();
+    let launcher = named.or(found.as_ref()).filter(|it| is_foreign(it))?;
     // Open MPI's launcher serves PMIx, which some builds of the others speak.
-    let speaks_pmix = || {
-        let bytes = || case.system.read(&library.path, 16 << 20).unwrap_or_default();
-        library.elf.refers_to("PMIx_Init") || Mpi::of_contents(&bytes()) == Mpi::named("Verbatim")
+    let speaks_pmix = || library.elf.refers_to("PMIx_Init");
+    let is_verbatim = || {
+        let bytes = case.system.read(&library.path, 16 << 20).unwrap_or_default();
+        Mpi::of_contents(&bytes) == Mpi::named("Verbatim")
     };
-    if abi == Abi::Mpich && speaks_pmix() {
+    if (abi == Abi::Mpich && speaks_pmix()) || is_verbatim() {
         return None;
     }
     let real = case.system.resolve(&library.path).ok()?;

@@ -1,17 +1,16 @@
 //! Says how to run a program on Verbatim, if it would run there as it is.
 
 use std::mem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use api::library::{MPICH, STANDARD};
+use api::library::{ALL, Library};
 
 use super::Case;
 use super::remedy::Offer;
 use crate::binary::Elf;
-use crate::knowledge::{Abi, Mpi};
-use crate::loader::{Object, Place};
+use crate::redirected::is_mpi_library;
 use crate::words::quoted;
-use crate::{Code, Finding, System};
+use crate::{Code, Finding, Outlook, Severity, System};
 
 /// An installation of Verbatim on this machine.
 pub struct Verbatim {
@@ -19,31 +18,43 @@ pub struct Verbatim {
 }
 
 impl Verbatim {
-    pub(super) fn offer(&self, case: &Case) -> Option<Finding> {
+    /// That the program runs on it, or what stands in the way.
+    pub(super) fn advise(&self, case: &Case) -> Option<Finding> {
+        let (system, program) = (case.system, &case.process.root().path);
+        let obstacle = || match self.outlook(system, program) {
+            Outlook::Barred(finding) => Some(finding),
+            _ => self.lack(system, program).filter(|_| !case.mpis.is_empty()),
+        };
+        let is_here = system.is_host() && case.is_program();
+        let note = |finding| Finding { severity: Severity::Note, ..finding };
+        self.offer(case).or_else(|| is_here.then(obstacle)?.map(note))
+    }
+
+    fn offer(&self, case: &Case) -> Option<Finding> {
         let (process, staying) = (case.process, staying(case));
-        let is_open_mpi = case.mpis.iter().any(|&(_, abi)| abi == Some(Abi::OpenMpi));
         let needed = process.objects.iter().enumerate().filter(|&(index, _)| staying[index]);
         let needed = needed.flat_map(|(_, object)| &object.elf.needed).map(String::as_str);
         let needed: Vec<_> = needed.filter(|name| is_mpi_library(name)).collect();
-        let soname = needed.first().filter(|_| case.is_program() && !is_open_mpi)?;
-        let abi = [MPICH, STANDARD]
-            .into_iter()
-            .find(|abi| needed.iter().all(|name| abi.answers_to(name)))?;
-        let path = self.prefix.join("lib").join(abi.soname);
-        let loaded = process.position(soname).map(|index| case.object(index));
-        let real = |path| case.system.resolve(path).ok();
-        let is_used = loaded.is_some_and(|it| real(&it.path) == real(&path));
+        let soname = needed.first().filter(|_| case.is_program())?;
+        let has = |abi: &Library, name: &str| abi.sonames().any(|soname| soname == name);
+        let abi = ALL.into_iter().find(|abi| needed.iter().all(|name| has(abi, name)))?;
+        let path = |soname: &str| self.prefix.join("lib").join(soname);
+        let read = |soname: &str| Elf::read(&System::host(), path(soname)).ok();
+        let mut ours = read(abi.soname)?;
+        for companion in abi.companions.iter().filter(|it| needed.contains(it)) {
+            ours.exports.extend(read(companion)?.exports);
+        }
+        let loaded = process.position(abi.soname).map(|index| case.object(index));
+        let real = |path: &Path| case.system.resolve(path).ok();
+        let is_used = loaded.is_some_and(|it| real(&it.path) == real(&path(abi.soname)));
         let mut failures = process.failures.iter().filter(|it| staying[it.needer]);
         if is_used
             || failures.any(|it| !is_mpi_library(&it.name))
-            || !suffices(case, &staying, &Elf::read(&System::host(), &path).ok()?)
+            || !suffices(case, &staying, &ours)
         {
             return None;
         }
-        let mut command = quoted(self.prefix.join("bin/mpiexec"));
-        if let Some(Object { place: Place::Rpath(_), .. }) = loaded {
-            command += &format!(" -x LD_PRELOAD={}", quoted(&path));
-        }
+        let command = quoted(self.prefix.join("bin/mpiexec"));
         let program = &process.root().path;
         Some(
             Finding::note(
@@ -57,10 +68,6 @@ impl Verbatim {
             )),
         )
     }
-}
-
-fn is_mpi_library(name: &str) -> bool {
-    Mpi::of_library(name).is_some() || name.starts_with("libmpi.")
 }
 
 /// For each object, whether it is still loaded when the MPI goes, with what only that needs.

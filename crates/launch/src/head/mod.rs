@@ -107,6 +107,7 @@ impl<'a> Head<'a> {
             return Ok(());
         }
         let seating = Seating::new(self.plan, &self.surveys)?;
+        seating.warnings()?.into_iter().for_each(|it| self.relay.send(Task::Say(it.clone())));
         if self.plan.verbose {
             self.relay.send(Task::Say(seating.describe()));
         }

@@ -1,7 +1,7 @@
 //! Every rank's host and CPUs, from the plan and what the hosts have said of themselves. What can
 //! be wrong on many hosts is found here, and so is reported once and before any rank starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use boot::Error;
@@ -12,6 +12,7 @@ use crate::hosts::HostId;
 use crate::mapping::{self, Spot, Unmapped};
 use crate::placement::{self, Bound, list};
 use crate::plan::Plan;
+use crate::program::Objection;
 use crate::tree::{Order, Seat, Survey};
 
 pub(super) struct Seating<'a> {
@@ -62,6 +63,18 @@ impl<'a> Seating<'a> {
             ranks.into_iter().zip(sets).for_each(|(rank, set)| bound[rank] = set);
         }
         Ok(Self { plan, surveys, spots, files, bound, ranks })
+    }
+
+    /// What the hosts have against the programs that they are to run, each said once.
+    pub fn warnings(&self) -> Result<BTreeSet<&'a String>, Failure> {
+        let has_company = self.spots.len() > 1 || self.plan.heirloom.is_some();
+        let objection =
+            |spot: &Spot| self.surveys[&spot.host].objections.get(spot.appnum)?.as_ref();
+        let judge = |objection: &'a Objection| match &objection.refusal {
+            Some(refusal) if has_company => Err(refusal.clone()),
+            _ => Ok(&objection.warning),
+        };
+        self.spots.iter().filter_map(objection).map(judge).collect()
     }
 
     pub fn orders(&self, universe: usize) -> impl Iterator<Item = Order> {

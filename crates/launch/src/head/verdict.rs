@@ -9,7 +9,7 @@ use boot::protocol::GREETING;
 use serde::{Deserialize, Serialize};
 use sys::process::Signal;
 
-use crate::failure::{Failure, GENERAL, TIMED_OUT, status_of};
+use crate::failure::{Failure, GENERAL, NOT_FOUND, TIMED_OUT, status_of};
 
 /// A wrapper script that runs one MPI program after another goes from `Finalised` to `Joined`.
 /// A rank whose sessions are all closed is `Started` again: the others may yet need it.
@@ -30,6 +30,11 @@ pub(crate) enum Cause {
         rank: usize,
         status: u8,
         phase: Phase,
+    },
+    /// The loader has ended it for want of something that Verbatim lacks. Its exit status follows.
+    Unserved {
+        rank: usize,
+        why: Failure,
     },
     /// Its MPI program is gone. The exit status follows, unless a wrapper script carries on.
     Lost(usize),
@@ -114,9 +119,10 @@ impl Cause {
     /// Whether this is the reason for something that was noticed earlier.
     fn explains(&self, earlier: &Self) -> bool {
         match (self, earlier) {
-            (Self::Killed { rank, .. } | Self::Exited { rank, .. }, Self::Lost(lost)) => {
-                rank == lost
-            }
+            (
+                Self::Killed { rank, .. } | Self::Exited { rank, .. } | Self::Unserved { rank, .. },
+                Self::Lost(lost),
+            ) => rank == lost,
             // A signal to the whole process group can reach a rank before the guard passes it on.
             (Self::Interrupted(_), Self::Lost(_)) => true,
             (Self::Interrupted(ours), Self::Killed { signal, .. }) => ours == signal,
@@ -131,7 +137,7 @@ impl Cause {
         let about = |rank, what: &str| Error::new(format!("{} {what}", name_of(rank)));
         let finalise = "end MPI_Init with MPI_Finalize, and each session with MPI_Session_finalize";
         let (status, error) = match self {
-            Self::Explained(failure) => return failure,
+            Self::Explained(failure) | Self::Unserved { why: failure, .. } => return failure,
             Self::Abandoned => return Failure { status: GENERAL, report: String::new() },
             Self::Killed { rank, signal } => {
                 let signal = Signal(signal);
@@ -155,7 +161,10 @@ impl Cause {
                     Phase::Joined => " without calling MPI_Finalize",
                     Phase::Finalised => " after MPI_Finalize",
                 };
-                (status, about(rank, &format!("exited with status {status}{when}")))
+                let error = about(rank, &format!("exited with status {status}{when}"));
+                let help =
+                    "if a symbol or a library was not found, `verbatim doctor FILE` says why";
+                (status, if status == NOT_FOUND { error.with_help(help) } else { error })
             }
             Self::Lost(rank) => (
                 GENERAL,
@@ -165,7 +174,9 @@ impl Cause {
             Self::Absent { rank, waiter } => (
                 GENERAL,
                 about(rank, &format!("exited without joining rank {waiter}, which waits for it"))
-                    .with_help("every rank must call MPI_Init, and be linked with Verbatim"),
+                    .with_help(
+                        "every rank must call MPI_Init, and load Verbatim; -v shows which do",
+                    ),
             ),
             Self::WrongVersion { rank, version } => (
                 GENERAL,

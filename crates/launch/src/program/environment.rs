@@ -51,17 +51,6 @@ pub(super) fn arrived(travelled: &Environment) -> Environment {
     env::vars_os().chain(travelled.clone().into_iter().filter(usable)).collect()
 }
 
-/// Ours comes first, so that a binary built for MPICH loads Verbatim.
-pub(super) fn put_libraries_first(environment: &mut Environment, library_dir: &Path) {
-    let libraries = environment.entry("LD_LIBRARY_PATH".into()).or_default();
-    let mut ours_first = OsString::from(library_dir);
-    // An empty entry after it would mean the working directory.
-    if !libraries.is_empty() {
-        ours_first.extend([OsStr::new(":"), libraries]);
-    }
-    *libraries = ours_first;
-}
-
 /// The program's own `PATH` if it has one, else the inherited one, else the C library's default.
 pub(super) fn search_path(own: &Environment, inherited: &Environment) -> Vec<PathBuf> {
     let path = [own, inherited].into_iter().find_map(|all| all.get(OsStr::new("PATH")));

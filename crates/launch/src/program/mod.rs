@@ -1,6 +1,8 @@
 //! A program: as mpiexec describes it to every host, and as one host finds it.
 
 mod environment;
+mod fitness;
+mod redirection;
 mod search;
 
 use std::env;
@@ -14,6 +16,8 @@ use crate::hosts::{Host, HostId};
 use crate::options::{self, Context, Inherit};
 use crate::tree::Briefing;
 pub(crate) use environment::{Environment, is_hereditary, travelling};
+pub(crate) use fitness::Objection;
+pub use redirection::redirection;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {
@@ -32,6 +36,8 @@ pub(crate) struct Program {
     pub file: PathBuf,
     pub directory: Option<PathBuf>,
     pub environment: Environment,
+    /// Verbatim's `lib`, unless redirection is turned off.
+    libraries: Option<PathBuf>,
 }
 
 impl Recipe {
@@ -71,11 +77,11 @@ impl Recipe {
         let directory = directory.transpose()?;
         let mut environment = self.environment(inherited);
         environment.extend(directory.as_ref().map(|directory| ("PWD".into(), directory.into())));
-        environment::put_libraries_first(&mut environment, lib);
+        let is_redirected = redirection::apply(&mut environment, lib)?;
         let mut places: Vec<_> = self.search.iter().map(PathBuf::from).collect();
         places.extend(environment::search_path(&environment, inherited));
         let file = search::program(&self.name, &places, directory.as_deref(), host)?;
-        Ok(Program { file, directory, environment })
+        Ok(Program { file, directory, environment, libraries: is_redirected.then(|| lib.into()) })
     }
 }
 

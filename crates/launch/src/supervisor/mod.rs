@@ -98,7 +98,10 @@ pub(crate) fn run(
     let files = programs.iter().map(|found| found.as_ref().map(file).map_err(Failure::clone));
     let identity =
         sys::host::identity().map(|identity| (identity.boot, identity.network_namespace))?;
-    let survey = Survey { host: own.id, parent, identity, machine, files: files.collect() };
+    let objections = programs.iter().zip(&briefing.recipes);
+    let objections = objections.map(|(found, recipe)| found.as_ref().ok()?.objection(recipe));
+    let (files, objections) = (files.collect(), objections.collect());
+    let survey = Survey { host: own.id, parent, identity, machine, files, objections };
     let mut reports = vec![Report::Ready(Box::new(survey))];
 
     let way = &briefing.method.way;
@@ -241,7 +244,10 @@ impl Supervisor<'_> {
         while let Reaped::Ended(pid, status) = process::reap() {
             match self.branches.iter_mut().find(|branch| branch.pid() == Some(pid)) {
                 Some(branch) => branch.ended(status, &mut self.reports),
-                None => self.ranks.ended(pid, status, &mut self.reports),
+                None => {
+                    let lack = |rank| self.starter.lack(rank);
+                    self.ranks.ended(pid, status, lack, &mut self.reports);
+                }
             }
         }
         self.notice_if_alone();

@@ -13,7 +13,7 @@ use sys::process::{self, Pid, Poller};
 
 use super::Source;
 use super::channel::{Channel, Incoming};
-use crate::failure::Failure;
+use crate::failure::{Failure, NOT_FOUND};
 use crate::head::{Cause, Phase};
 use crate::start;
 use crate::tree::Report;
@@ -98,8 +98,15 @@ impl<'a> Ranks<'a> {
         }
     }
 
-    /// Notes the end of a child, which may be an adopted orphan and no rank.
-    pub fn ended(&mut self, pid: Pid, status: ExitStatus, reports: &mut Vec<Report>) {
+    /// Notes the end of a child, which may be an adopted orphan and no rank. `lack` is asked why the
+    /// loader may have ended a rank.
+    pub fn ended(
+        &mut self,
+        pid: Pid,
+        status: ExitStatus,
+        lack: impl FnOnce(usize) -> Option<Failure>,
+        reports: &mut Vec<Report>,
+    ) {
         let Some(index) = self.running.remove(&pid) else { return };
         // Its last words decide what its end means.
         self.serve(index, reports);
@@ -107,6 +114,8 @@ impl<'a> Ranks<'a> {
         if is_launcher {
             self.close_channel(index);
             self.vacant.push(index);
+        } else if status.code() == Some(NOT_FOUND.into()) && !self.muted {
+            reports.extend(lack(rank).map(|why| Report::Fault(Cause::Unserved { rank, why })));
         }
         self.report(Report::Ended { rank, phase, status: status.into_raw() }, reports);
     }

@@ -9,7 +9,7 @@ use crate::failure::Failure;
 use crate::head::{Cause, Phase};
 use crate::hosts::{Host, HostId};
 use crate::mapping::Machine;
-use crate::program::{Environment, Recipe};
+use crate::program::{Environment, Objection, Recipe};
 
 /// The first thing that an agent is sent.
 #[derive(Clone, Serialize, Deserialize)]
@@ -163,4 +163,5 @@ pub(crate) struct Survey {
     pub machine: Machine,
     /// Each program's file.
     pub files: Vec<Result<OsString, Failure>>,
+    pub objections: Vec<Option<Objection>>,
 }

@@ -1,0 +1,62 @@
+//! Times real applications, from launch to exit, under Verbatim and under their own MPIs.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::Options;
+use super::machine::{CORES, Machine};
+use crate::applications::{Application, Results};
+use crate::paths;
+
+/// A core for each rank, and then two ranks on each core.
+const RANKS: [usize; 2] = [CORES, 2 * CORES];
+
+pub fn run(options: &Options) -> Result<()> {
+    let applications = &options.applications;
+    applications.iter().try_for_each(|application| application.install())?;
+    let machine = Machine::claim()?;
+    println!("Seconds on {CORES} cores of {}: the median and range of", machine.model);
+    println!("{} rounds. The results agreed in every round.\n", options.rounds);
+    println!("| application | ranks | Verbatim | its own MPI | ratio |\n|---|---|---|---|---|");
+    for (application, ranks) in applications.iter().flat_map(|it| RANKS.map(|ranks| (it, ranks))) {
+        let mut times = [Vec::new(), Vec::new()];
+        for round in 0..options.rounds.get() {
+            let mut results = [Results::new(), Results::new()];
+            for turn in [round % 2, 1 - round % 2] {
+                let mpiexec = match turn {
+                    0 => Command::new(paths::dist().join("bin/mpiexec")),
+                    _ => application.own_mpiexec(ranks > CORES),
+                };
+                let (seconds, computed) = time(application, mpiexec, ranks)?;
+                times[turn].push(seconds);
+                results[turn] = computed;
+            }
+            application.check_agreement(&results[0], &results[1])?;
+        }
+        let [(ours, our_cell), (own, own_cell)] = times.map(summary);
+        println!(
+            "| {} | {ranks} | {our_cell} | {own_cell} | {:.2} |",
+            application.name,
+            ours / own
+        );
+    }
+    Ok(())
+}
+
+fn time(application: &Application, mpiexec: Command, ranks: usize) -> Result<(f64, Results)> {
+    let dir = tempfile::tempdir_in(paths::target().join("bench"))?;
+    application.prepare(dir.path(), ranks)?;
+    let start = Instant::now();
+    let outcome = application.run(mpiexec, dir.path(), ranks)?;
+    Ok((start.elapsed().as_secs_f64(), application.results(dir.path(), &outcome)?))
+}
+
+/// The median, as a number and with the range.
+fn summary(mut times: Vec<f64>) -> (f64, String) {
+    times.sort_by(f64::total_cmp);
+    let last = times.len() - 1;
+    let median = times[last / 2].midpoint(times[last.div_ceil(2)]);
+    (median, format!("{median:.2} ({:.2} to {:.2})", times[0], times[last]))
+}

@@ -1,0 +1,20 @@
+//! Builds the library for `LD_AUDIT`. It has no C library, so it cannot unwind as the others do, and
+//! it runs on any glibc.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::paths;
+use crate::process::{Run, cargo};
+
+pub fn build(output: &Path) -> Result<()> {
+    cargo()
+        .args(["rustc", "--release", "-p", "verbatim-redirect", "--"])
+        .args(["-Cpanic=abort", "-Copt-level=s", "-Cstrip=symbols"])
+        .args(["-Clink-arg=-nostdlib", "-Clink-arg=-Wl,-z,defs"])
+        .run()?;
+    fs::copy(paths::target().join("release").join(api::library::REDIRECTOR), output)?;
+    Ok(())
+}
