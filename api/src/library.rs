@@ -60,6 +60,20 @@ pub const OPENMPI: Library = Library {
 /// The file in `lib/` that, named in `LD_AUDIT`, leads the loader to the others.
 pub const REDIRECTOR: &str = "libverbatim_redirect.so";
 
+/// What follows `-l` for the libraries that the static library needs, before glibc 2.34.
+pub const STATIC_NEEDS: [&str; 4] = ["pthread", "dl", "m", "rt"];
+
+/// What follows `-l` for a soname: `mpi` for `libmpi.so.12`.
+pub fn link_name(soname: &str) -> &str {
+    let stem = soname.split_once(".so").map_or(soname, |(stem, _)| stem);
+    stem.strip_prefix("lib").unwrap_or(stem)
+}
+
+/// What follows `-l` in build files that were written for other MPIs. Some come more than once.
+pub fn foreign_link_names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().filter(|it| it.abi != STANDARD.abi).flat_map(Library::sonames).map(link_name)
+}
+
 /// Such as `5.0`.
 pub fn mpi_version() -> String {
     let sections = crate::constant::sections();

@@ -7,6 +7,7 @@
 mod abi;
 mod applications;
 mod benchmarks;
+mod building;
 mod c_programs;
 mod compile;
 mod counters;
@@ -24,10 +25,12 @@ mod launchers;
 mod mpi4py;
 mod open_mpi;
 mod redirection;
+mod releases;
 mod sessions;
 mod standin;
 mod tcp;
 mod usage;
+mod user;
 
 use std::process::ExitCode;
 
@@ -49,6 +52,8 @@ fn main() -> Result<ExitCode> {
         installation::tests(),
         usage::tests(),
         redirection::tests(),
+        building::tests(),
+        releases::tests(),
         failures::tests(),
         sessions::tests(),
         devices::tests(),
@@ -68,6 +73,10 @@ fn main() -> Result<ExitCode> {
 
 fn test(name: impl Into<String>, body: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
     Trial::test(name, || body().map_err(|error| format!("{error:#}").into()))
+}
+
+fn long(tests: Vec<Trial>) -> impl Iterator<Item = Trial> {
+    tests.into_iter().map(|test| test.with_ignored_flag(true))
 }
 
 /// Makes a test of each function, named after it and its module.

@@ -25,8 +25,10 @@ pub enum Registry {
     /// The first package's source is unpacked too, in `source`.
     PyPiWithSource,
     CondaForge,
-    /// Unpacked, with what they need and the machine lacks.
+    /// They are only unpacked, so a second MPI does not become the machine's.
     Debian,
+    /// The same, with what they need and the machine lacks.
+    DebianWithDependencies,
 }
 
 impl Bundle {
@@ -57,6 +59,10 @@ impl Bundle {
             Registry::PyPiWithSource => self.install_from_pypi().and_then(|()| self.add_source()),
             Registry::CondaForge => self.install_from_conda_forge(),
             Registry::Debian => {
+                fs::create_dir(&prefix)?;
+                debs::unpack(self.packages, &prefix)
+            }
+            Registry::DebianWithDependencies => {
                 fs::create_dir(&prefix)?;
                 debs::unpack_with_dependencies(self.packages, &prefix)
             }

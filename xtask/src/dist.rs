@@ -26,8 +26,8 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
 ];
 
 /// The other names that `verbatim` answers to.
-const COMMANDS: [&str; 8] =
-    ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77"];
+const COMMANDS: [&str; 9] =
+    ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77"];
 
 pub const MPICH_ALIASES: &[&str] = MPICH.aliases;
 
@@ -77,7 +77,8 @@ pub fn build_as(profile: Profile) -> Result<()> {
             replace(&lib.join(soname), |new| link_alias(soname, &lib.join(library.soname), new))?;
         }
     }
-    crate::fortran::build(name, &products, &lib)
+    crate::fortran::build(name, &products, &lib)?;
+    crate::development::add_to(&dist, &products)
 }
 
 /// Links an empty library called `soname` that needs `library` from its own directory.

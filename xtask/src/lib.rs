@@ -6,6 +6,7 @@ pub mod bundle;
 pub mod cluster;
 pub mod cxx;
 pub mod demo;
+mod development;
 pub mod dist;
 pub mod fortran;
 pub mod lab;
@@ -14,6 +15,10 @@ pub mod paths;
 pub mod peers;
 pub mod process;
 mod redirector;
+pub mod release;
 pub mod slurm;
 pub mod standin;
+pub mod symbols;
 pub mod test;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,13 +5,22 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use lexopt::prelude::*;
-use xtask::{bench, cluster, demo, dist, lab, slurm, standin, test};
+use xtask::release::{Build, Form};
+use xtask::{bench, cluster, demo, dist, lab, release, slurm, standin, test};
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
   dist     build, and lay out a relocatable target/dist/{bin,include,lib}
              --debug            unoptimised, for trying a change quickly
+  install  build, and install
+             --prefix DIR       where; the files go under $DESTDIR if that is set
+             --no-build         use target/dist as it is
+  tarball  build for glibc 2.17 and later (needs python3), and pack a relocatable tarball
+             --out DIR          where to put it (default target/packages)
+             --native           build only for this machine's glibc
+             --no-build         use target/dist as it is
+  wheel    the same, for a wheel that pip installs
   demo     build, then compile and run examples/heat.c on several ranks
   test     build, install what the tests need under target/peers, and run them
              --all              add the long suites (needs micromamba)
@@ -38,6 +47,7 @@ usage: cargo xtask TASK
 enum Task {
     Help,
     Dist(dist::Profile),
+    Release(release::Options),
     Demo,
     Test(test::Scope),
     Cluster(cluster::Plan, Vec<OsString>),
@@ -68,6 +78,7 @@ fn run(task: Task) -> Result<ExitCode> {
             Ok(())
         }
         Task::Dist(profile) => dist::build_as(profile),
+        Task::Release(options) => release::run(&options),
         Task::Demo => demo::run(),
         Task::Test(scope) => test::run(scope),
         Task::Cluster(plan, command) => return cluster::run(&plan, &command),
@@ -83,6 +94,9 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
     let mut task = match args.next()? {
         Some(Value(name)) => match name.string()?.as_str() {
             "dist" => Task::Dist(dist::Profile::Release),
+            "install" => Task::Release(release::Options::new(Form::Prefix)),
+            "tarball" => Task::Release(release::Options::new(Form::Tarball)),
+            "wheel" => Task::Release(release::Options::new(Form::Wheel)),
             "demo" => Task::Demo,
             "test" => Task::Test(test::Scope::Quick),
             "cluster" => Task::Cluster(cluster::Plan::of(2), Vec::new()),
@@ -99,6 +113,11 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
         match (&mut task, arg) {
             (_, Short('h') | Long("help")) => return Ok(Task::Help),
             (Task::Dist(profile), Long("debug")) => *profile = dist::Profile::Debug,
+            (Task::Release(options), Long(flag)) if flag == options.form.destination_flag() => {
+                options.destination = Some(args.value()?.into())
+            }
+            (Task::Release(options), Long("native")) => options.build = Build::Native,
+            (Task::Release(options), Long("no-build")) => options.build = Build::None,
             (Task::Test(scope), Long("all")) => *scope = test::Scope::All,
             (Task::Cluster(plan, _) | Task::Slurm(plan, _), Long("hosts")) => {
                 plan.hosts = args.value()?.parse()?

@@ -43,12 +43,13 @@ enum Tool {
     Wrapper(Language),
 }
 
-const TOOLS: [(&str, Tool); 8] = [
+const TOOLS: [(&str, Tool); 9] = [
     ("mpiexec", Tool::Launcher),
     ("mpirun", Tool::Launcher),
     ("mpicc", Tool::Wrapper(Language::C)),
     ("mpicxx", Tool::Wrapper(Language::Cxx)),
     ("mpic++", Tool::Wrapper(Language::Cxx)),
+    ("mpiCC", Tool::Wrapper(Language::Cxx)),
     ("mpifort", Tool::Wrapper(Language::Fortran)),
     ("mpif90", Tool::Wrapper(Language::Fortran)),
     ("mpif77", Tool::Wrapper(Language::Fortran)),

@@ -5,7 +5,7 @@ use crate::bundle::{Bundle, Registry};
 
 const DEBIAN: Bundle = Bundle {
     name: "apps-debian",
-    registry: Registry::Debian,
+    registry: Registry::DebianWithDependencies,
     packages: &["hpcc", "gromacs", "elk-lapw"],
 };
 

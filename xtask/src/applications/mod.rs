@@ -143,6 +143,6 @@ impl Application {
     }
 
     fn is_debians(&self) -> bool {
-        matches!(self.bundle.registry, Registry::Debian)
+        matches!(self.bundle.registry, Registry::DebianWithDependencies)
     }
 }

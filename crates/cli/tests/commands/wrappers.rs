@@ -84,6 +84,35 @@ fn the_compiler_is_a_setting() {
 }
 
 #[test]
+fn other_mpis_ways_to_name_the_compiler_work_too() {
+    let chosen = |name, flags: &str, variables: &[(&str, &str)]| {
+        let mut wrapper = command(name, &format!("-showme:command {flags}"));
+        words(wrapper.env_clear().envs(variables.iter().copied())).join(" ")
+    };
+    let all =
+        [("I_MPI_CC", "icx"), ("OMPI_CC", "gcc"), ("MPICH_CC", "xlc"), ("VERBATIM_CC", "pcc")];
+    for count in 1..=all.len() {
+        assert_eq!(chosen("mpicc", "", &all[..count]), all[count - 1].1);
+    }
+    assert_eq!(chosen("mpicc", "'-cc=ccache clang'", &all), "ccache clang");
+    assert_eq!(chosen("mpiCC", "-cxx=icpx", &[]), "icpx");
+    assert_eq!(chosen("mpif90", "-f90=ifx", &[]), "ifx");
+    // As CMake sets it, for a project whose compiler is the wrapper.
+    assert_eq!(chosen("mpicc", "", &[("MPICH_CC", "/opt/bin/mpicc")]), "cc");
+}
+
+#[test]
+fn a_static_link_has_no_run_path_and_no_shared_mpi() {
+    for flag in ["-static-mpi", "-static_mpi", "-static"] {
+        let line = words(&mut command("mpicc", &format!("-show {flag} a.o -lmpi -lmpich -lz")));
+        let has = |word: &str| line.iter().any(|it| it == word);
+        assert!(has("-l:libmpi_abi.a") && has("-lz"), "{line:?}");
+        assert!(!has("-lmpi") && !has("-lmpich") && !has("-Wl,-rpath"), "{line:?}");
+        assert_eq!(has(flag), flag == "-static", "{line:?}");
+    }
+}
+
+#[test]
 fn mistakes_are_explained() {
     let with = |compiler| command("mpicc", "a.c").env("VERBATIM_CC", compiler).run();
     with("no-such-cc").failure(127, &["no-such-cc", "VERBATIM_CC"]);
