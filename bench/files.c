@@ -5,14 +5,13 @@
 
 #include "bench.h"
 
-enum { BYTES = 4 << 20 };
+enum { BYTES = 4 * MiB };
 
 static MPI_File file = MPI_FILE_NULL;
 
 static void prepare(Trial *t) {
     MPI_Datatype block;
     t->length = BYTES / sizeof(double);
-    t->operations = 1;
     MPI_Type_contiguous(t->count, MPI_DOUBLE, &block);
     MPI_Type_create_resized(block, 0, t->size * t->count * sizeof(double), &t->type);
     MPI_Type_commit(&t->type);
@@ -53,5 +52,7 @@ static double expected(const Trial *t, size_t i) {
     return sent(t, (t->rank + 1) % t->size, i);
 }
 
-const Pattern strided_write = {0, prepare, step, expected,
-                               &(Store){open_file, read_the_next_ranks}};
+const Pattern files[] = {
+    {"write-all", step, expected, prepare, 64, .store = &(Store){open_file, read_the_next_ranks}},
+    {0},
+};

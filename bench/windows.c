@@ -1,5 +1,5 @@
-// One-sided patterns, each call followed by a flush, on a window from MPI_Win_allocate. Rank 2k
-// reaches into rank 2k+1, which waits in the collective that ends the batch.
+// One-sided patterns. Rank 2k reaches into rank 2k+1 and flushes, while that waits in the
+// collective that ends the batch. The window is from MPI_Win_allocate, unless it is "created".
 #include <string.h>
 
 #include "bench.h"
@@ -7,13 +7,8 @@
 static MPI_Win win = MPI_WIN_NULL;
 static double *exposed;
 
-static int leads(const Trial *t) {
-    return t->rank % 2 == 0;
-}
-
-static void prepare(Trial *t) {
-    t->length = t->count;
-    t->operations = 1;
+static void own_memory(Trial *t) {
+    t->own = allocate(t->bytes);
 }
 
 static void settle(void) {
@@ -23,12 +18,15 @@ static void settle(void) {
 }
 
 static void expose(const Trial *t, const void *contents) {
-    size_t bytes = t->length * sizeof *exposed;
     if (win == MPI_WIN_NULL) {
-        MPI_Win_allocate(bytes, sizeof *exposed, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &win);
+        exposed = t->own;
+        if (exposed)
+            MPI_Win_create(exposed, t->bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+        else
+            MPI_Win_allocate(t->bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &win);
         MPI_Win_lock_all(0, win);
     }
-    memcpy(exposed, contents, bytes);
+    memcpy(exposed, contents, t->bytes);
     settle();
 }
 
@@ -38,66 +36,84 @@ static void close_window(const Trial *t) {
     MPI_Win_free(&win);
 }
 
-// Put.
+// Writing.
+
+static void put(const Trial *t) {
+    if (leads(t)) {
+        MPI_Put(t->send, t->count, MPI_DOUBLE, partner(t), 0, t->count, MPI_DOUBLE, win);
+        MPI_Win_flush(partner(t), win);
+    }
+}
+
+// Unlike a sum, the maximum is the same after any number of steps.
+static void accumulate(const Trial *t) {
+    if (leads(t)) {
+        MPI_Accumulate(t->send, t->count, MPI_DOUBLE, partner(t), 0, t->count, MPI_DOUBLE, MPI_MAX,
+                       win);
+        MPI_Win_flush(partner(t), win);
+    }
+}
 
 static void expose_recv(const Trial *t) {
     expose(t, t->recv);
 }
 
-static void put_step(const Trial *t) {
-    if (leads(t)) {
-        MPI_Put(t->send, t->count, MPI_DOUBLE, t->rank + 1, 0, t->count, MPI_DOUBLE, win);
-        MPI_Win_flush(t->rank + 1, win);
-    }
-}
-
-static void collect_put(const Trial *t) {
+static void collect_written(const Trial *t) {
     settle();
-    memcpy(t->recv, exposed, t->length * sizeof *exposed);
+    memcpy(t->recv, exposed, t->bytes);
     close_window(t);
 }
 
-static double put_expected(const Trial *t, size_t i) {
-    return leads(t) ? UNTOUCHED : sent(t, t->rank - 1, i);
+static double written(const Trial *t, size_t i) {
+    return leads(t) ? UNTOUCHED : from_partner(t, i);
 }
 
-const Pattern put = {1, prepare, put_step, put_expected, &(Store){expose_recv, collect_put}};
+// Reading.
 
-// Get.
+static void get(const Trial *t) {
+    if (leads(t)) {
+        MPI_Get(t->recv, t->count, MPI_DOUBLE, partner(t), 0, t->count, MPI_DOUBLE, win);
+        MPI_Win_flush(partner(t), win);
+    }
+}
 
 static void expose_send(const Trial *t) {
     expose(t, t->send);
 }
 
-static void get_step(const Trial *t) {
+static double got(const Trial *t, size_t i) {
+    return leads(t) ? from_partner(t, i) : UNTOUCHED;
+}
+
+// Adding to a 64-bit counter. Both ranks end with the number of additions that were lost.
+
+static long long added, fetched;
+
+static void fetch_and_op(const Trial *t) {
+    static const long long one = 1;
+    added++;
     if (leads(t)) {
-        MPI_Get(t->recv, t->count, MPI_DOUBLE, t->rank + 1, 0, t->count, MPI_DOUBLE, win);
-        MPI_Win_flush(t->rank + 1, win);
+        MPI_Fetch_and_op(&one, &fetched, MPI_LONG_LONG, partner(t), 0, MPI_SUM, win);
+        MPI_Win_flush(partner(t), win);
     }
 }
 
-static double get_expected(const Trial *t, size_t i) {
-    return leads(t) ? sent(t, t->rank + 1, i) : UNTOUCHED;
+static void compare_and_swap(const Trial *t) {
+    long long before = added++;
+    if (leads(t)) {
+        MPI_Compare_and_swap(&added, &before, &fetched, MPI_LONG_LONG, partner(t), 0, win);
+        MPI_Win_flush(partner(t), win);
+    }
 }
 
-const Pattern get = {1, prepare, get_step, get_expected, &(Store){expose_send, close_window}};
-
-// Fetch and add, on a 64-bit counter. Both ranks end with the number of additions that were lost.
-
-static long long added, fetched;
+static void one_counter(Trial *t) {
+    t->bytes = sizeof added;
+    t->length = 1;
+}
 
 static void reset_counter(const Trial *t) {
     added = 0;
     expose(t, &added);
-}
-
-static void add_step(const Trial *t) {
-    static const long long one = 1;
-    added++;
-    if (leads(t)) {
-        MPI_Fetch_and_op(&one, &fetched, MPI_LONG_LONG, t->rank + 1, 0, MPI_SUM, win);
-        MPI_Win_flush(t->rank + 1, win);
-    }
 }
 
 static void collect_losses(const Trial *t) {
@@ -113,4 +129,16 @@ static double none(const Trial *t, size_t i) {
     return 0;
 }
 
-const Pattern fetch_and_op = {1, prepare, add_step, none, &(Store){reset_counter, collect_losses}};
+static const Store target = {expose_recv, collect_written}, source = {expose_send, close_window};
+static const Store counter = {reset_counter, collect_losses};
+
+const Pattern windows[] = {
+    {"put", put, written, NULL, 8, true, .store = &target},
+    {"put-created", put, written, own_memory, 8, true, .store = &target},
+    {"get", get, got, NULL, 8, true, .store = &source},
+    {"get-created", get, got, own_memory, 8, true, .store = &source},
+    {"accumulate", accumulate, written, NULL, 8, true, .store = &target},
+    {"fetch-and-op", fetch_and_op, none, one_counter, 0, true, .store = &counter},
+    {"compare-and-swap", compare_and_swap, none, one_counter, 0, true, .store = &counter},
+    {0},
+};

@@ -1,44 +1,113 @@
-// The floor under every latency: the microseconds that one cache line takes to cross between two
-// CPUs. On a virtual machine it moves from second to second, and every MPI's time moves with it.
+// The floors under the rows: what two CPUs need with no MPI in the way, in microseconds. On a
+// virtual machine they move from second to second, and every MPI's times move with them.
 //
-//     floor CPU CPU
+//     floor CPU CPU line 0          one cache line crosses between them
+//     floor CPU CPU copy BYTES      the first does a memcpy
+//     floor CPU CPU trip BYTES      half of a round trip over a TCP connection on loopback
+//     floor CPU CPU stream BYTES    one of many writes to that connection
 #define _GNU_SOURCE
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 
-enum { BATCHES = 21, ROUND_TRIPS = 2000 };
+enum { BATCHES = 11, PAGE = 4096 };
 
-// The main thread makes the count odd and the other makes it even. It is alone in the pair of
-// lines that some CPUs fetch together.
-static struct {
-    _Alignas(128) atomic_long count;
-} line;
+// A thread's share of the work. The first is timed, and the second answers.
+typedef struct {
+    bool is_first;
+    const char *cpu;
+    int socket;
+    char *from, *to;
+} Side;
 
-static void bind_to(const char *cpu) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(atoi(cpu), &set);
-    if (sched_setaffinity(0, sizeof set, &set) != 0) {
-        perror("floor: sched_setaffinity");
+typedef struct {
+    const char *name;
+    void (*batch)(const Side *);
+    int operations; // in one step
+    int most_steps; // in a batch, of short messages
+} Floor;
+
+static const Floor *chosen;
+static size_t bytes;
+static int steps;
+
+static void need(bool worked, const char *what) {
+    if (!worked) {
+        perror(what);
         exit(1);
     }
 }
 
-static void advance_from(long count) {
-    while (atomic_load_explicit(&line.count, memory_order_acquire) != count) {
+// The first side makes the count odd and the second makes it even.
+static void line(const Side *side) {
+    // It is alone in the pair of lines that some CPUs fetch together.
+    static struct {
+        _Alignas(128) atomic_long count;
+    } shared;
+    for (int step = 0; step < steps; step++) {
+        long count;
+        do
+            count = atomic_load_explicit(&shared.count, memory_order_acquire);
+        while (count % 2 == side->is_first);
+        atomic_store_explicit(&shared.count, count + 1, memory_order_release);
     }
-    atomic_store_explicit(&line.count, count + 1, memory_order_release);
 }
 
-static void *answer(void *cpu) {
-    bind_to(cpu);
-    for (long trip = 0; trip < BATCHES * ROUND_TRIPS; trip++)
-        advance_from(2 * trip + 1);
-    return NULL;
+static void copy(const Side *side) {
+    static void *(*volatile opaque_memcpy)(void *, const void *, size_t) = memcpy;
+    for (int step = 0; side->is_first && step < steps; step++)
+        opaque_memcpy(side->to, side->from, bytes);
+}
+
+// Polls, as an MPI would.
+static void transfer(const Side *side, bool sends, size_t length) {
+    for (size_t done = 0; done < length;) {
+        ssize_t moved = sends ? send(side->socket, side->from + done, length - done, MSG_DONTWAIT)
+                              : recv(side->socket, side->to + done, length - done, MSG_DONTWAIT);
+        need(moved > 0 || (moved < 0 && errno == EAGAIN), "floor: the connection");
+        done += moved > 0 ? moved : 0;
+    }
+}
+
+static void trip(const Side *side) {
+    for (int step = 0; step < steps; step++) {
+        transfer(side, side->is_first, bytes);
+        transfer(side, !side->is_first, bytes);
+    }
+}
+
+static void stream(const Side *side) {
+    for (int step = 0; step < steps; step++)
+        transfer(side, side->is_first, bytes);
+    transfer(side, !side->is_first, 1);
+}
+
+static const Floor floors[] = {
+    {"line", line, 2, 4000}, {"copy", copy, 1, 20000}, {"trip", trip, 2, 200},
+    {"stream", stream, 1, 200}, {0},
+};
+
+static void connect_sides(Side sides[2]) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr *any = (struct sockaddr *)&address;
+    socklen_t length = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
+    sides[0].socket = socket(AF_INET, SOCK_STREAM, 0);
+    need(!bind(listener, any, length) && !listen(listener, 1) &&
+             !getsockname(listener, any, &length) && !connect(sides[0].socket, any, length) &&
+             (sides[1].socket = accept(listener, NULL, NULL)) >= 0,
+         "floor: connecting over loopback");
+    for (int i = 0; i < 2; i++)
+        setsockopt(sides[i].socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
 static double microseconds(void) {
@@ -52,28 +121,52 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static char *touched_buffer(void) {
+    char *buffer = aligned_alloc(PAGE, (bytes / PAGE + 1) * PAGE);
+    need(buffer, "floor: allocating");
+    return memset(buffer, 1, bytes);
+}
+
+static void *run(void *argument) {
+    Side *side = argument;
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(atoi(side->cpu), &set);
+    need(sched_setaffinity(0, sizeof set, &set) == 0, "floor: sched_setaffinity");
+    side->from = touched_buffer();
+    side->to = touched_buffer();
+
+    double times[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = microseconds();
+        chosen->batch(side);
+        times[batch] = (microseconds() - start) / steps / chosen->operations;
+    }
+    qsort(times, BATCHES, sizeof *times, ascending);
+    if (side->is_first)
+        printf("%.4f\n", times[BATCHES / 2]);
+    return NULL;
+}
+
 int main(int argc, char **argv) {
-    if (argc != 3 || atoi(argv[1]) == atoi(argv[2])) {
-        fputs("usage: floor CPU OTHER_CPU\n", stderr);
+    enum { BYTES_IN_A_BATCH = 8 << 20 };
+    chosen = floors;
+    while (argc == 5 && chosen->name && strcmp(chosen->name, argv[3]) != 0)
+        chosen++;
+    if (argc != 5 || !chosen->name || atoi(argv[1]) == atoi(argv[2])) {
+        fputs("usage: floor CPU OTHER_CPU line|copy|trip|stream BYTES\n", stderr);
         return 2;
     }
-    pthread_t other;
-    if (pthread_create(&other, NULL, answer, argv[2]) != 0) {
-        fputs("floor: cannot start a thread\n", stderr);
-        return 1;
-    }
-    bind_to(argv[1]);
+    bytes = strtoul(argv[4], NULL, 10);
+    steps = BYTES_IN_A_BATCH / (bytes + 1) + 1;
+    steps = steps < chosen->most_steps ? steps : chosen->most_steps;
 
-    double crossing[BATCHES];
-    for (long batch = 0; batch < BATCHES; batch++) {
-        double start = microseconds();
-        for (long trip = batch * ROUND_TRIPS; trip < (batch + 1) * ROUND_TRIPS; trip++)
-            advance_from(2 * trip);
-        crossing[batch] = (microseconds() - start) / (2 * ROUND_TRIPS);
-    }
-    pthread_join(other, NULL);
-
-    qsort(crossing, BATCHES, sizeof *crossing, ascending);
-    printf("%.4f\n", crossing[BATCHES / 2]);
-    return 0;
+    Side sides[2] = {{.is_first = true, .cpu = argv[1]}, {.cpu = argv[2]}};
+    if (chosen->batch == trip || chosen->batch == stream)
+        connect_sides(sides);
+    pthread_t second;
+    errno = pthread_create(&second, NULL, run, &sides[1]);
+    need(errno == 0, "floor: starting a thread");
+    run(&sides[0]);
+    return pthread_join(second, NULL);
 }

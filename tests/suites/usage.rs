@@ -87,11 +87,11 @@ fn functions_that_the_standard_removed_still_work() -> Result<()> {
 fn the_benchmark_moves_the_right_data() -> Result<()> {
     let workshop = Workshop::new("usage/bench")?;
     let sources = paths::sources("bench", "c")?;
-    let bench = workshop.build(mpicc().args(&sources[1..]), &sources[0])?;
+    let bench = workshop.build(mpicc().arg("-pthread").args(&sources[1..]), &sources[0])?;
     let job = Job::new(&workshop, Binding::Standard)?;
     for ranks in [2, 4] {
         let outcome = job.run(ranks, &bench, &["--ms", "1"])?;
-        mentions(&outcome, &outcome.stdout, &["\nlatency-8B ", "\nalltoall-4KiB "])?;
+        mentions(&outcome, &outcome.stdout, &["\nlatency ", "\nalltoall ", "\nwrite-all "])?;
     }
     Ok(())
 }

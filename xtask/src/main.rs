@@ -32,6 +32,7 @@ usage: cargo xtask TASK
              --incomplete       without a symbol that is needed
   bench    time Verbatim beside four other MPIs (needs micromamba)
              --rounds N         how many times to run each, interleaved (default 9)
+             --all              every row, not only the core ones
              --only TEXT,...    the rows whose label, such as 8:barrier, contains a TEXT
              --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
              --lab              instead, over RDMA in the lab, beside perftest
@@ -129,6 +130,7 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             (Task::Standin(build), Long("old")) => *build = standin::Build::Old,
             (Task::Standin(build), Long("incomplete")) => *build = standin::Build::Incomplete,
             (Task::Bench(options), Long("rounds")) => options.rounds = args.value()?.parse()?,
+            (Task::Bench(options), Long("all")) => options.all_rows(),
             (Task::Bench(options), Long("only")) => options.only(&args.value()?.string()?)?,
             (Task::Bench(options), Long("mpis")) => options.mpis(&args.value()?.string()?)?,
             (Task::Bench(options), Long("lab")) => options.in_lab = true,

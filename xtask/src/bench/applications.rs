@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::Options;
 use super::machine::{CORES, Machine};
+use super::statistics::quantile;
 use crate::applications::{Application, Results};
 use crate::paths;
 
@@ -54,9 +55,7 @@ fn time(application: &Application, mpiexec: Command, ranks: usize) -> Result<(f6
 }
 
 /// The median, as a number and with the range.
-fn summary(mut times: Vec<f64>) -> (f64, String) {
-    times.sort_by(f64::total_cmp);
-    let last = times.len() - 1;
-    let median = times[last / 2].midpoint(times[last.div_ceil(2)]);
-    (median, format!("{median:.2} ({:.2} to {:.2})", times[0], times[last]))
+fn summary(times: Vec<f64>) -> (f64, String) {
+    let [least, median, most] = [0.0, 0.5, 1.0].map(|fraction| quantile(&times, fraction));
+    (median, format!("{median:.2} ({least:.2} to {most:.2})"))
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::mpi::Mpi;
-use super::report::{print_table, quantile, summary};
+use super::rows::Program;
+use super::statistics::{quantile, summary};
+use super::table::print_table;
 use super::{Options, field};
 use crate::lab::{Lab, Plan};
 
@@ -20,7 +22,7 @@ ratio: Verbatim's median over perftest's. paired: the median of that ratio round
 
 struct Comparison {
     label: &'static str,
-    /// A row of `bench/main.c`, and what turns its microseconds into the unit of the label.
+    /// A row of the benchmark, and what turns its microseconds into the unit of the label.
     row: &'static str,
     convert: fn(f64) -> f64,
     tool: &'static str,
@@ -49,7 +51,7 @@ const COMPARISONS: [Comparison; 2] = [
 ];
 
 pub fn run(options: &Options) -> Result<()> {
-    Mpi::Verbatim.build_benchmark()?;
+    Mpi::Verbatim.build(Program::Timing)?;
     let mut lab = Lab::boot(Plan::default())?;
     let mut samples = COMPARISONS.map(|_| Vec::new());
     for round in 0..options.rounds.get() {
@@ -92,7 +94,7 @@ impl Comparison {
     fn verbatim(&self, lab: &mut Lab) -> Result<f64> {
         let mut mpiexec = Command::new("mpiexec");
         mpiexec.args(["-host", "node0,node1", "-mca", "btl", "openib,self", "-n", "2"]);
-        mpiexec.arg(Mpi::Verbatim.benchmark()).args(["--ms", "1000", self.row]);
+        mpiexec.arg(Mpi::Verbatim.program(Program::Timing)).args(["--ms", "1000", self.row]);
         let outcome = lab.capture(0, &mpiexec, TIME_LIMIT)?.success()?;
         let time = field(&outcome, self.row).and_then(|time| time.parse().ok());
         time.map(self.convert).with_context(|| format!("there is no time: {outcome}"))

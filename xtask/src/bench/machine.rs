@@ -1,4 +1,4 @@
-//! The two cores that every run is kept to, however many the machine has, and their floor.
+//! The two cores that every run is kept to, however many the machine has, and their floors.
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,6 +12,19 @@ use crate::paths;
 use crate::process::Run;
 
 pub const CORES: usize = 2;
+
+/// What the machine needs with no MPI in the way.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Floor {
+    /// A cache line crosses between the cores.
+    Line,
+    /// One core copies this many bytes.
+    Copy(usize),
+    /// Half of a round trip over a TCP connection.
+    SocketTrip(usize),
+    /// One of many writes to a TCP connection.
+    SocketStream(usize),
+}
 
 pub struct Machine {
     /// A hardware thread of each core.
@@ -39,12 +52,17 @@ impl Machine {
         Ok(Machine { cpus, model: model()?, floor_program })
     }
 
-    /// The microseconds that a cache line takes, just now, to cross between the cores.
-    pub fn floor(&self) -> Result<f64> {
-        let cpus = self.cpus.map(|cpu| cpu.to_string());
-        let outcome =
-            Command::new(&self.floor_program).args(cpus).capture(TIME_LIMIT)?.success()?;
-        Ok(outcome.stdout.trim().parse()?)
+    /// The microseconds that it takes just now.
+    pub fn measure(&self, floor: Floor) -> Result<f64> {
+        let (name, bytes) = match floor {
+            Floor::Line => ("line", 0),
+            Floor::Copy(bytes) => ("copy", bytes),
+            Floor::SocketTrip(bytes) => ("trip", bytes),
+            Floor::SocketStream(bytes) => ("stream", bytes),
+        };
+        let mut program = Command::new(&self.floor_program);
+        program.args(self.cpus.map(|cpu| cpu.to_string())).arg(name).arg(bytes.to_string());
+        Ok(program.capture(TIME_LIMIT)?.success()?.stdout.trim().parse()?)
     }
 }
 

@@ -1,34 +1,44 @@
-//! Times the program in `bench/` under Verbatim and its peers.
+//! Times the programs in `bench/` under Verbatim and its peers.
 //!
 //! A machine's speed drifts, a virtual one's by several times. So the MPIs take turns in many short
 //! rounds, and each round starts with the next of them. The cache-line floor is measured before
 //! every launch, to show how far the machine moved.
 
 mod applications;
+mod entry;
+mod json;
 mod lab;
 mod machine;
 mod mpi;
-mod report;
+mod plots;
+mod results;
 mod rows;
+mod statistics;
+mod table;
 mod tcp;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use self::machine::Machine;
+use self::entry::Entry;
+use self::machine::{Floor, Machine};
 use self::mpi::Mpi;
-use self::rows::{ROWS, Row, Stage};
+use self::results::{Floors, Line};
+use self::rows::{Mode, Program, Row};
 use self::tcp::Loopback;
 use crate::applications::{ALL, Application};
-use crate::peers::Settings;
-use crate::process::{End, Outcome, Run};
+use crate::process::Outcome;
 use crate::{dist, paths};
 
 /// For one launch, which takes a second or two unless ranks spin against each other.
-const TIME_LIMIT: Duration = Duration::from_secs(15);
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// More would part a row's samples under two MPIs by too long.
+const ROWS_IN_A_LAUNCH: usize = 32;
 
 pub struct Options {
     pub rounds: NonZeroUsize,
@@ -49,19 +59,25 @@ impl Default for Options {
             build_dist: true,
             in_lab: false,
             applications: Vec::new(),
-            rows: ROWS.to_vec(),
+            rows: rows::all().into_iter().filter(|row| row.is_core()).collect(),
             mpis: Mpi::all().collect(),
         }
     }
 }
 
 impl Options {
-    /// Keeps the rows whose label contains any text in the comma-separated list.
+    pub fn all_rows(&mut self) {
+        self.rows = rows::all();
+    }
+
+    /// Takes the rows whose label contains any text in the comma-separated list.
     pub fn only(&mut self, list: &str) -> Result<()> {
-        let labels = ROWS.map(Row::label);
+        self.rows = rows::all();
+        let patterns = BTreeSet::from_iter(self.rows.iter().map(|row| row.pattern));
+        let patterns = Vec::from_iter(patterns).join(", ");
         for text in list.split(',') {
-            let found = labels.iter().any(|label| label.contains(text));
-            ensure!(found, "no row contains '{text}'; the rows are {}", labels.join(", "));
+            let found = self.rows.iter().any(|row| row.label().contains(text));
+            ensure!(found, "no row contains '{text}'; a row is RANKS:PATTERN-SIZE, of {patterns}");
         }
         self.rows.retain(|row| list.split(',').any(|text| row.label().contains(text)));
         Ok(())
@@ -88,25 +104,6 @@ impl Options {
     }
 }
 
-/// What one round gave for one row.
-#[derive(Clone, Copy, PartialEq)]
-enum Sample {
-    Microseconds(f64),
-    TimedOut,
-    Failed,
-}
-
-/// One MPI with one tuning, on one stage: what a single launch measures.
-struct Entry {
-    mpi: Mpi,
-    tuning: Settings,
-    stage: Stage,
-    /// What `MPI_Get_library_version` said.
-    library: Option<String>,
-    /// The rows, each with a sample for every round so far.
-    results: Vec<(Row, Vec<Sample>)>,
-}
-
 pub fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(paths::target().join("bench"))?;
     if options.build_dist && options.mpis.iter().any(|mpi| mpi.is_ours()) {
@@ -118,83 +115,86 @@ pub fn run(options: &Options) -> Result<()> {
     if !options.applications.is_empty() {
         return applications::run(options);
     }
-    options.mpis.iter().try_for_each(|mpi| mpi.build_benchmark())?;
+    for mpi in &options.mpis {
+        mpi.build(Program::Timing)?;
+        mpi.build(Program::Costs)?;
+    }
     let machine = Machine::claim()?;
+    let mut heats = heats(options);
+    let floors = measure(options, &machine, &mut heats)?;
+    report(options, &machine, &Vec::from_iter(heats.into_iter().flatten()), &floors)
+}
 
-    let mut entries = entries(options);
-    let needs_tcp = entries.iter().any(|entry| entry.stage.over_tcp);
+/// The launches of a round. Those of one heat have the same rows.
+fn heats(options: &Options) -> Vec<Vec<Entry>> {
+    let stages = options.rows.chunk_by(|a, b| a.stage == b.stage);
+    let heat = |rows: &[Row]| {
+        let tunings = |&mpi: &Mpi| {
+            mpi.tunings(rows[0].stage).iter().map(move |tuning| Entry::new(mpi, tuning, rows))
+        };
+        Vec::from_iter(options.mpis.iter().flat_map(tunings))
+    };
+    let heats = stages.flat_map(|rows| rows.chunks(ROWS_IN_A_LAUNCH)).map(heat);
+    heats.filter(|rivals| !rivals.is_empty()).collect()
+}
+
+fn measure(options: &Options, machine: &Machine, heats: &mut [Vec<Entry>]) -> Result<Floors> {
+    let needs_tcp = options.rows.iter().any(|row| row.stage.mode == Mode::Tcp);
     let loopback = needs_tcp.then(Loopback::new).transpose()?;
-    let mut floors = Vec::new();
+    let mut floors = Floors::new();
+    let mut measure_floor = |floor| -> Result<()> {
+        floors.entry(floor).or_default().push(machine.measure(floor)?);
+        Ok(())
+    };
+    let (start, count) = (Instant::now(), heats.len());
     for round in 0..options.rounds.get() {
-        let start = Instant::now();
-        let mut floor = Vec::new();
-        for rivals in entries.chunk_by_mut(|a, b| a.stage == b.stage) {
-            let loopback = loopback.as_ref().filter(|_| rivals[0].stage.over_tcp);
+        for (index, rivals) in heats.iter_mut().enumerate() {
+            let rows = Vec::from_iter(rivals[0].results.iter().map(|(row, _)| *row));
+            eprintln!(
+                "{:4} s: round {} of {}, heat {} of {count}: {} rows from {}",
+                start.elapsed().as_secs(),
+                round + 1,
+                options.rounds,
+                index + 1,
+                rows.len(),
+                rows[0].label()
+            );
+            let under_rows = BTreeSet::from_iter(rows.iter().flat_map(|row| row.floors()));
+            under_rows.into_iter().try_for_each(&mut measure_floor)?;
+            let loopback = loopback.as_ref().filter(|_| rows[0].stage.mode == Mode::Tcp);
             for turn in 0..rivals.len() {
-                floor.push(machine.floor()?);
-                rivals[(round + turn) % rivals.len()].sample(&machine, loopback)?;
+                measure_floor(Floor::Line)?;
+                let next = (round + turn) % rivals.len();
+                rivals[next].sample(machine, loopback)?;
             }
         }
-        let (number, seconds) = (round + 1, start.elapsed().as_secs_f64());
-        let summary = report::floor(&floor);
-        eprintln!("round {number} of {}: {seconds:.0} s; floor {summary}", options.rounds);
-        floors.extend(floor);
     }
-    report::print(options, &machine, &floors, &entries);
+    Ok(floors)
+}
+
+fn report(options: &Options, machine: &Machine, entries: &[Entry], floors: &Floors) -> Result<()> {
+    let lines = Vec::from_iter(options.rows.iter().map(|&row| Line::new(row, entries, floors)));
+    table::print(&options.mpis, &lines);
+
+    let [first, second] = machine.cpus;
+    println!("\nCPU: {}, numbers {first} and {second}", machine.model);
+    if let Some(line) = floors.get(&Floor::Line) {
+        println!("Cache-line floor, over {} rounds: {}", options.rounds, statistics::range(line));
+    }
+    for &mpi in &options.mpis {
+        let library = entries.iter().filter(|e| e.mpi == mpi).find_map(|e| e.library.as_deref());
+        println!("{}: {}", mpi.name(), library.unwrap_or("never started"));
+    }
+
+    let dir = paths::target().join("bench/results");
+    if dir.exists() {
+        fs::remove_dir_all(&dir)?;
+    }
+    fs::create_dir(&dir)?;
+    fs::write(dir.join("results.json"), format!("{:#}\n", json::document(machine, &lines)))?;
+    plots::draw(&lines).into_iter().try_for_each(|(name, svg)| fs::write(dir.join(name), svg))?;
+    println!("The JSON and the plots are in {}", dir.display());
     Ok(())
-}
-
-/// The launches of a round, grouped by their stage.
-fn entries(options: &Options) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for rows in options.rows.chunk_by(|a, b| a.stage() == b.stage()) {
-        let stage = rows[0].stage();
-        for &mpi in &options.mpis {
-            let tunings = if stage.over_tcp { tcp::tunings(mpi) } else { mpi.tunings(stage.ranks) };
-            entries.extend(tunings.iter().map(|&tuning| Entry {
-                mpi,
-                tuning,
-                stage,
-                library: None,
-                results: rows.iter().map(|&row| (row, Vec::new())).collect(),
-            }));
-        }
-    }
-    entries
-}
-
-impl Entry {
-    /// Launches once. A peer's trouble is a result, but Verbatim's is an error.
-    fn sample(&mut self, machine: &Machine, loopback: Option<&Loopback>) -> Result<()> {
-        let names: Vec<_> = self.results.iter().map(|(row, _)| row.name).collect();
-        let mut launch = self.mpi.launch(self.stage.ranks, machine.cpus, &names);
-        launch.envs(self.tuning.iter().copied());
-        let (mut outcome, carried) = match loopback {
-            Some(loopback) => loopback.capture(self.mpi, &launch)?,
-            None => (launch.capture(TIME_LIMIT)?, 0),
-        };
-        let mut due = 0.0;
-        if self.mpi.is_ours() {
-            outcome = outcome.success()?;
-            let library = field(&outcome, "# library:").unwrap_or_default();
-            ensure!(library.starts_with("Verbatim"), "it ran on another MPI: {outcome}");
-        }
-        let missing = if outcome.end == End::TimedOut { Sample::TimedOut } else { Sample::Failed };
-        if missing == Sample::Failed && outcome.code() != Some(0) {
-            eprintln!("warning: {outcome}");
-        }
-        if let Some(library) = field(&outcome, "# library:") {
-            self.library = Some(library.split_whitespace().collect::<Vec<_>>().join(" "));
-        }
-        for (row, samples) in &mut self.results {
-            let time = field(&outcome, &format!("{} ", row.name)).map(str::parse).transpose();
-            let time = time.with_context(|| format!("cannot read the time of {}", row.name))?;
-            samples.push(time.map_or(missing, Sample::Microseconds));
-            due += time.map_or(0.0, |time| tcp::least_bytes(*row, time));
-        }
-        ensure!(carried as f64 >= due, "TCP carried {carried} bytes, not {due:.0}: {outcome}");
-        Ok(())
-    }
 }
 
 /// The rest of the output line that starts with `key`.

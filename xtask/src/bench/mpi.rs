@@ -6,6 +6,8 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::machine::CORES;
+use super::rows::{Mode, Program, Stage};
+use super::tcp;
 use crate::paths;
 use crate::peers::{MPICH_YIELDS, Peer, Settings};
 use crate::process::Run;
@@ -56,10 +58,12 @@ impl Mpi {
 
     /// Sets of documented settings that help a peer. No one set is best on every row, so all are
     /// run and each row counts the fastest. Verbatim runs with its defaults only.
-    pub fn tunings(self, ranks: usize) -> &'static [Settings] {
+    pub fn tunings(self, stage: Stage) -> &'static [Settings] {
         let Mpi::Peer(peer) = self else { return &[DEFAULTS] };
-        let crowded = ranks > CORES;
-        match (peer, crowded) {
+        if stage.mode == Mode::Tcp {
+            return tcp::tunings(peer);
+        }
+        match (peer, stage.needs_yielding()) {
             (Peer::Intel, false) => &[DEFAULTS],
             (Peer::Intel, true) => &[DEFAULTS, &[("I_MPI_WAIT_MODE", "1")]],
             (Peer::OpenMpi, false) => {
@@ -79,11 +83,13 @@ impl Mpi {
         }
     }
 
-    pub fn benchmark(self) -> PathBuf {
-        paths::target().join("bench").join(self.name())
+    pub fn program(self, program: Program) -> PathBuf {
+        let suffix = if program == Program::Costs { "-costs" } else { "" };
+        paths::target().join("bench").join(format!("{}{suffix}", self.name()))
     }
 
-    pub fn build_benchmark(self) -> Result<()> {
+    pub fn build(self, program: Program) -> Result<()> {
+        let dir = if program == Program::Costs { "bench/costs" } else { "bench" };
         let mut mpicc = self.command("mpicc");
         if let Mpi::Peer(peer) | Mpi::AbiOf(peer) = self {
             peer.install()?;
@@ -91,11 +97,13 @@ impl Mpi {
             // GCC takes the MPICH family's MPI_STATUSES_IGNORE for an array of no length.
             mpicc.arg("-w");
         }
-        mpicc.args(["-O2", "-o"]).arg(self.benchmark()).args(paths::sources("bench", "c")?).run()
+        mpicc.args(["-O2", "-pthread", "-o"]).arg(self.program(program));
+        mpicc.args(paths::sources(dir, "c")?).run()
     }
 
     /// Runs `rows` with each rank bound to one of `cpus`, which are all that this thread may use.
-    pub fn launch(self, ranks: usize, cpus: [usize; CORES], rows: &[&str]) -> Command {
+    pub fn launch(self, stage: Stage, cpus: [usize; CORES], rows: &[String]) -> Command {
+        let (ranks, program) = (stage.ranks, self.program(stage.program()));
         let mut mpiexec = self.command("mpiexec");
         let places: Vec<_> = cpus.iter().cycle().take(ranks).map(usize::to_string).collect();
         match self {
@@ -109,12 +117,12 @@ impl Mpi {
                 mpiexec.args(["--oversubscribe", "--bind-to", "none"]);
                 for (rank, cpu) in places.iter().enumerate() {
                     mpiexec.args((rank > 0).then_some(":")).args(["-n", "1", "taskset", "-c", cpu]);
-                    mpiexec.arg(self.benchmark()).args(rows);
+                    mpiexec.arg(&program).args(rows);
                 }
                 return mpiexec;
             }
         }
-        mpiexec.args(["-n", &ranks.to_string()]).arg(self.benchmark()).args(rows);
+        mpiexec.args(["-n", &ranks.to_string()]).arg(program).args(rows);
         mpiexec
     }
 }

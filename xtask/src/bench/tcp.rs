@@ -12,7 +12,7 @@ use crate::cluster::{Cluster, Plan};
 use crate::peers::{Peer, Settings};
 use crate::process::{Outcome, Run};
 
-/// What `bench/main.c` spends on a row at least.
+/// What the benchmark spends on a row at least.
 const BUDGET_MICROSECONDS: f64 = 40_000.0;
 
 /// What keeps an MPI off shared memory and on loopback.
@@ -36,10 +36,9 @@ const UCX_LONG_SEGMENTS: [(&str, &str); 2] =
     [("UCX_TCP_TX_SEG_SIZE", "128k"), ("UCX_TCP_RX_SEG_SIZE", "128k")];
 
 /// As [`Mpi::tunings`]: each of a peer's ways to use TCP, with and without longer pieces.
-pub fn tunings(mpi: Mpi) -> &'static [Settings] {
-    match mpi {
-        Mpi::Verbatim | Mpi::AbiOf(_) => &[&[]],
-        Mpi::Peer(Peer::OpenMpi) => &[
+pub fn tunings(peer: Peer) -> &'static [Settings] {
+    match peer {
+        Peer::OpenMpi => &[
             &[],
             &[("OMPI_MCA_btl_tcp_eager_limit", "131072"), ("OMPI_MCA_btl_tcp_max_send_size", "4m")],
             &[
@@ -48,14 +47,14 @@ pub fn tunings(mpi: Mpi) -> &'static [Settings] {
                 ("OMPI_MCA_pml_ucx_devices", "any"),
             ],
         ],
-        Mpi::Peer(Peer::Mpich) => &[&[], &UCX_LONG_SEGMENTS, &[("MPIR_CVAR_CH4_NETMOD", "ofi")]],
-        Mpi::Peer(Peer::Intel | Peer::Mvapich) => &[],
+        Peer::Mpich => &[&[], &UCX_LONG_SEGMENTS, &[("MPIR_CVAR_CH4_NETMOD", "ofi")]],
+        Peer::Intel | Peer::Mvapich => &[],
     }
 }
 
 /// The bytes that must have crossed for the row to take this long for each operation.
 pub fn least_bytes(row: Row, microseconds: f64) -> f64 {
-    row.tcp_bytes.unwrap_or(0) as f64 * BUDGET_MICROSECONDS / microseconds
+    row.bytes as f64 * BUDGET_MICROSECONDS / microseconds
 }
 
 pub struct Loopback(Cluster);
