@@ -1,7 +1,7 @@
 //! mpi4py's own test suite, from its source package, on its unmodified wheel.
 //!
 //! The suite skips what a library turns out to lack, so passing is not enough: it may skip only
-//! what it also skips under MPICH on as many ranks.
+//! what it also skips under MPICH on as many ranks. The wheel has a module for Open MPI too.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use api::library::OPENMPI;
 use libtest_mimic::Trial;
 use xtask::bundle::{Bundle, Registry};
 use xtask::peers::{MPICH_YIELDS, Peer, Settings};
@@ -35,30 +36,41 @@ pub fn tests() -> Vec<Trial> {
     let shared = [1, 2, 3, 5].map(|ranks| ("shm", &[][..], ranks));
     let trial = |(over, settings, ranks)| {
         let name = format!("mpi4py/{over}_{ranks}");
-        test(name.replace('/', "::"), move || passes(&name, settings, ranks))
+        test(name.replace('/', "::"), move || does_as_mpich(&name, settings, ranks))
     };
     let cases = shared.into_iter().chain([("tcp", OVER_TCP, 3)]);
-    cases.map(|case| trial(case).with_ignored_flag(true)).collect()
+    let tests = cases.map(trial).chain(crate::tests![through_open_mpis_abi]);
+    crate::long(tests.collect()).collect()
 }
 
-fn passes(name: &str, settings: Settings, ranks: usize) -> Result<()> {
-    MPI4PY.install()?;
-    let workshop = Workshop::new(name)?;
-    let dir = workshop.path("reports");
-    fs::create_dir(&dir)?;
-    let job = Job::new(&workshop, Binding::Mpich)?.limit(TIME_LIMIT);
-    let args = arguments(&dir);
-    job.run_with(settings, ranks, Path::new("sh"), &args.each_ref().map(String::as_str))
-        .with_context(|| format!("the ranks' reports are in {}", dir.display()))?;
+fn through_open_mpis_abi() -> Result<()> {
+    let settings = &[("MPI4PY_LIBMPI", OPENMPI.soname)];
+    passes(&Workshop::new("mpi4py/open_mpi")?, Binding::OpenMpi, settings, 2).map(drop)
+}
 
-    let ours = Summary::read(&dir, ranks)?;
-    ensure!(ours.failed_ranks == 0, "tests failed: see {}", dir.display());
+fn does_as_mpich(name: &str, settings: Settings, ranks: usize) -> Result<()> {
+    let workshop = Workshop::new(name)?;
+    let ours = passes(&workshop, Binding::Mpich, settings, ranks)?;
     let all = tests_under_mpich()? * ranks;
     ensure!(ours.ran >= all, "{} tests ran, and MPICH would run {all}", ours.ran);
     let theirs = under_mpich(&workshop.path("mpich"), ranks, &ours.skipped_tests())?;
     let extra: Vec<_> = ours.skips.difference(&theirs.skips).collect();
     ensure!(extra.is_empty(), "these are not skipped under MPICH: {extra:#?}");
     Ok(())
+}
+
+fn passes(workshop: &Workshop, abi: Binding, settings: Settings, ranks: usize) -> Result<Summary> {
+    MPI4PY.install()?;
+    let dir = workshop.path("reports");
+    fs::create_dir(&dir)?;
+    let job = Job::new(workshop, abi)?.limit(TIME_LIMIT);
+    let args = arguments(&dir);
+    job.run_with(settings, ranks, Path::new("sh"), &args.each_ref().map(String::as_str))
+        .with_context(|| format!("the ranks' reports are in {}", dir.display()))?;
+
+    let ours = Summary::read(&dir, ranks)?;
+    ensure!(ours.failed_ranks == 0, "tests failed: see {}", dir.display());
+    Ok(ours)
 }
 
 fn arguments(reports: &Path) -> [String; 5] {

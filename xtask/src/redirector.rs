@@ -14,6 +14,8 @@ pub fn build(output: &Path) -> Result<()> {
         .args(["rustc", "--release", "-p", "verbatim-redirect", "--"])
         .args(["-Cpanic=abort", "-Copt-level=s", "-Cstrip=symbols"])
         .args(["-Clink-arg=-nostdlib", "-Clink-arg=-Wl,-z,defs"])
+        // `core` was built to unwind, and names a routine that nothing here can reach.
+        .arg("-Clink-arg=-Wl,--defsym=rust_eh_personality=0")
         .run()?;
     fs::copy(paths::target().join("release").join(api::library::REDIRECTOR), output)?;
     Ok(())

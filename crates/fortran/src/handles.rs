@@ -123,10 +123,10 @@ impl Array {
     }
 
     fn given(&self, index: usize) -> Word {
-        // SAFETY: the crate's contract, and both callers keep below `len`.
         if self.is_output {
             UNSET
         } else {
+            // SAFETY: the crate's contract, and both callers keep below `len`.
             self.object.to_c(unsafe { self.start.add(index).read() })
         }
     }

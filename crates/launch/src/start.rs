@@ -1,7 +1,6 @@
 //! Starts this host's ranks, each with its ticket, its pipes and its CPUs.
 
 use std::collections::VecDeque;
-use std::env;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -119,7 +118,7 @@ impl<'a> Starter<'a> {
     pub fn start_launcher(&self, number: usize) -> io::Result<Started> {
         let (channel, theirs) = UnixStream::pair()?;
         let [(stdout, its_stdout), (stderr, its_stderr)] = [io::pipe()?, io::pipe()?];
-        let mut command = Command::new(env::current_exe()?);
+        let mut command = Command::new(process::OWN_PROGRAM);
         command.arg0("verbatim").arg("spawn");
         command.stdin(OwnedFd::from(theirs)).stdout(its_stdout).stderr(its_stderr);
         let pid = self.spawner.spawn_detached(command)?;

@@ -48,14 +48,17 @@ impl Release {
 
     /// Its header and its library, with no run path.
     pub fn cc(self) -> Result<Command> {
-        let (include, lib) = self.install()?;
+        self.cc_with_library_in(&self.install()?.1)
+    }
+
+    fn cc_with_library_in(self, lib: &Path) -> Result<Command> {
         let mut cc = Command::new("cc");
-        cc.arg("-isystem").arg(include);
+        cc.arg("-isystem").arg(self.install()?.0);
         cc.arg("-Wl,--no-as-needed,--allow-shlib-undefined").arg(lib.join("libmpi.so.40"));
         Ok(cc)
     }
 
-    /// Adds what its header lacks of MPI 5.0, and lets Verbatim's library supply that.
+    /// Adds what its header lacks of MPI 5.0, and so links to Verbatim's library.
     pub fn cc_for_all_of_mpi(self) -> Result<Command> {
         static WRITTEN: Mutex<Vec<Release>> = Mutex::new(Vec::new());
         let dir = paths::target().join(format!("tmp/open_mpi/headers/{self:?}"));
@@ -65,8 +68,8 @@ impl Release {
             fs::write(dir.join("mpi.h"), self.supplement()?)?;
             written.push(self);
         }
-        let mut cc = self.cc()?;
-        cc.args(["-w", "-I"]).arg(dir).arg(paths::dist().join("lib/libmpi.so.40"));
+        let mut cc = self.cc_with_library_in(&paths::dist().join("lib"))?;
+        cc.args(["-w", "-I"]).arg(dir);
         Ok(cc)
     }
 

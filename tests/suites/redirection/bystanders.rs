@@ -4,8 +4,8 @@ use anyhow::Result;
 use libtest_mimic::Trial;
 use xtask::packages;
 
-use super::{PIN, Shell};
-use crate::compile::{mpich_mpicc, program};
+use super::{Shell, pinning_cc};
+use crate::compile::program;
 
 pub fn tests() -> Vec<Trial> {
     let quick = crate::tests![
@@ -61,7 +61,7 @@ fn another_auditor_stays() -> Result<()> {
 fn sanitizers_work() -> Result<()> {
     for sanitizer in ["address", "thread", "leak", "undefined"] {
         let (shell, flag) = (Shell::new(sanitizer)?, format!("-fsanitize={sanitizer}"));
-        shell.0.build(mpich_mpicc()?.args([PIN, &flag]), &program("identity.c"))?;
+        shell.0.build(pinning_cc()?.arg(flag), &program("identity.c"))?;
         // ThreadSanitizer cannot follow the wide address randomisation of new kernels.
         shell.prints("mpiexec -n 2 setarch -R ./identity", "2 on Verbatim\n")?;
     }

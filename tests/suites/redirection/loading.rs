@@ -7,8 +7,8 @@ use xtask::peers::Peer;
 use xtask::slurm::Slurm;
 use xtask::{packages, paths};
 
-use super::{PIN, Shell};
-use crate::compile::{mpich_mpicc, program};
+use super::{PIN, Shell, pinning_cc};
+use crate::compile::program;
 use crate::job::mentions;
 
 const TWO: &str = "2 on Verbatim\n";
@@ -70,7 +70,7 @@ fn each_abi_gets_its_own_library() -> Result<()> {
 
 fn late_loading_is_redirected() -> Result<()> {
     let shell = Shell::new("late")?;
-    shell.0.build(mpich_mpicc()?.args([PIN, "-shared", "-fPIC"]), &program("plugin.c"))?;
+    shell.0.build(pinning_cc()?.args(["-shared", "-fPIC"]), &program("plugin.c"))?;
     let host = r#"cc "$PROGRAMS/plugin_host.c" -o host -ldl; mpiexec -n 2 ./host ./plugin"#;
     shell.prints(host, "2 ranks\n2 ranks\n")?;
 

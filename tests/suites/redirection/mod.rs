@@ -17,7 +17,7 @@ use xtask::paths;
 use xtask::peers::Peer;
 use xtask::process::{Outcome, Run};
 
-use crate::compile::{Workshop, mpich_mpicc, program};
+use crate::compile::{Workshop, program};
 use crate::job::{TIME_LIMIT, mentions};
 
 /// Makes the run path a DT_RPATH, which outranks LD_LIBRARY_PATH.
@@ -35,10 +35,20 @@ pub fn tests() -> Vec<Trial> {
     [loading::tests(), refusals::tests(), bystanders::tests()].into_iter().flatten().collect()
 }
 
+/// Pins to MPICH, whose own wrapper would undo that.
+fn pinning_cc() -> Result<Command> {
+    Peer::Mpich.install()?;
+    let (prefix, mut cc) = (Peer::Mpich.prefix(), Command::new("cc"));
+    cc.arg("-I").arg(prefix.join("include"));
+    cc.args([PIN, "-Wl,--no-as-needed"]).arg(prefix.join("lib/libmpi.so.12"));
+    cc.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(prefix.join("lib"));
+    Ok(cc)
+}
+
 /// `identity.c`, pinned to MPICH.
 fn pinned() -> Result<&'static Path> {
     static PINNED: LazyLock<Result<std::path::PathBuf>> = LazyLock::new(|| {
-        Workshop::new("redirection/pinned")?.build(mpich_mpicc()?.arg(PIN), &program("identity.c"))
+        Workshop::new("redirection/pinned")?.build(&mut pinning_cc()?, &program("identity.c"))
     });
     PINNED.as_deref().map_err(|error| anyhow!("{error:#}"))
 }

@@ -21,3 +21,6 @@ pub use poller::{Interest, Poller};
 pub use signals::{Received, Signal, Signals};
 pub use spawn::Spawner;
 pub use stdio::{exit_now, flush_c_stdio, line_buffer_c_stdout};
+
+/// A path to the running program, even after a new installation has taken its name.
+pub const OWN_PROGRAM: &str = "/proc/self/exe";
