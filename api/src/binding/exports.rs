@@ -48,9 +48,9 @@ pub fn exports(library: &Library) -> Exports {
             }
             ["variable", size, ref patterns @ ..] => {
                 for name in exports.expand(patterns) {
-                    exports
-                        .variables
-                        .insert(name.clone(), format!("_Alignas(16) char {name}[{size}];"));
+                    // As gfortran aligns a common block when it may use AVX-512.
+                    let definition = format!("_Alignas(64) char {name}[{size}];");
+                    exports.variables.insert(name, definition);
                 }
             }
             ["sentinel", sentinel, ref patterns @ ..] => exports.sentinel(sentinel, patterns),

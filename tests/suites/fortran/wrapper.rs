@@ -17,6 +17,7 @@ pub fn tests() -> Vec<Trial> {
     for compiler in [Compiler::Gfortran, Compiler::Flang] {
         tests.push(compiler.test("wrapper/first_use", first_use));
         tests.push(compiler.test("wrapper/flags_serve_the_plain_compiler", plain_compiler));
+        tests.push(compiler.test("wrapper/static_mpi", static_mpi));
     }
     tests
 }
@@ -113,6 +114,14 @@ fn plain_compiler(compiler: Compiler, workshop: &Workshop) -> Result<()> {
     plain.args(flags).args(["-o", "program", "-I"]).arg(source(""));
     succeed(workshop, plain.arg(source("standard/sentinels.f90")).args(ask("-showme:link")?))?;
     launch(workshop, "program", 2)
+}
+
+/// The common blocks are then the library's own variables.
+fn static_mpi(compiler: Compiler, workshop: &Workshop) -> Result<()> {
+    let mut mpifort = compiler.mpifort()?;
+    mpifort.args(["-static-mpi", "-O2", "-Wl,--fatal-warnings", "-o", "program", "-I"]);
+    succeed(workshop, mpifort.arg(source("")).arg(source("standard/sentinels.f90")))?;
+    succeed(workshop, ours("mpiexec").args(["-n", "2", "./program"])).map(drop)
 }
 
 fn what_cannot_work_is_explained() -> Result<()> {

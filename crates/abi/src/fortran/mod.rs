@@ -33,10 +33,19 @@ pub const fn library<A: Abi>() -> Library {
 
 /// Exports Fortran's variables that hold `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`, each of so
 /// many integers, and C's pointers into them. A Fortran program's own variables take their place.
+///
+/// Where they do not, its code counts on a common block's alignment, which is up to 64 bytes. An
+/// aligned type would also change the size, which is part of the ABI, so the section is aligned.
 #[macro_export]
 macro_rules! export_status_sentinels {
     ($($block:ident[$len:literal] at $index:literal: $($pointer:ident)*,)*) => {$(
+        std::arch::global_asm!(
+            concat!(".pushsection .bss.", stringify!($block), ", \"aw\", %nobits"),
+            ".balign 64",
+            ".popsection",
+        );
         #[allow(non_upper_case_globals)]
+        #[unsafe(link_section = concat!(".bss.", stringify!($block)))]
         #[unsafe(no_mangle)]
         static mut $block: [i32; $len] = [0; $len];
         $(
