@@ -16,6 +16,7 @@ mod devices;
 mod dynamic;
 mod every_function;
 mod failures;
+mod foreign_fortran;
 mod fortran;
 mod hosts;
 mod installation;
@@ -63,6 +64,7 @@ fn main() -> Result<ExitCode> {
         tcp::tests(),
         standin::tests(),
         fortran::tests(),
+        foreign_fortran::tests(),
         c_programs::tests(),
         benchmarks::tests(),
         applications::tests(),
