@@ -118,6 +118,13 @@ impl<'a> Buffer<'a> {
         self.layout.is_none().then_some(self.address)
     }
 
+    /// This view, if it is one run of at most `most` bytes. The compiler then knows as much.
+    #[inline(always)]
+    pub fn if_short(self, most: usize) -> Option<Self> {
+        let Buffer { address, len, layout: None, .. } = self else { return None };
+        (len <= most).then_some(Buffer { address, len, skip: 0, layout: None })
+    }
+
     /// Whether both views begin at the same byte of memory.
     #[inline]
     pub fn same_start(self, other: Buffer<'_>) -> bool {
@@ -128,6 +135,13 @@ impl<'a> Buffer<'a> {
     #[inline]
     #[track_caller]
     pub fn copy_from(self, source: Buffer<'_>) {
+        self.copy_inline_from(source);
+    }
+
+    /// The same, for fast paths. A call would pass both views through memory.
+    #[inline(always)]
+    #[track_caller]
+    pub fn copy_inline_from(self, source: Buffer<'_>) {
         assert!(self.len == source.len, "the buffers differ in length");
         match (self.contiguous(), source.contiguous()) {
             (Some(to), Some(from)) if to == from => {}

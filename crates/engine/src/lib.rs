@@ -85,14 +85,19 @@ impl Engine {
     /// Sends a short message in standard mode, or answers that it needs [`Engine::send`].
     #[inline(always)]
     pub fn send_at_once(&self, to: Peer, envelope: Envelope, data: Buffer<'_>) -> Sent {
-        if !self.links.is_plain.get() {
-            return self.send_at_once_anywhere(to, envelope, data);
+        if self.links.is_plain.get()
+            && self.endpoint().send_short(&self.links.shm, to, envelope, data) == Sent::Done
+        {
+            return Sent::Done;
         }
-        self.endpoint().send_at_once(&self.links.shm, to, envelope, data)
+        self.send_one_frame(to, envelope, data)
     }
 
     #[inline(never)]
-    fn send_at_once_anywhere(&self, to: Peer, envelope: Envelope, data: Buffer<'_>) -> Sent {
+    fn send_one_frame(&self, to: Peer, envelope: Envelope, data: Buffer<'_>) -> Sent {
+        if self.links.is_plain.get() {
+            return self.endpoint().send_at_once(&self.links.shm, to, envelope, data);
+        }
         self.endpoint().send_at_once(&self.links, to, envelope, data)
     }
 

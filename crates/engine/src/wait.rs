@@ -2,14 +2,19 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use data::Buffer;
+use proto::{Completion, Envelope};
 use transport::shm::Sleep;
 
 use crate::{Engine, lock};
 
 /// Polls before the first yield: some tens of microseconds, or many round trips.
 const SPINS: u32 = 2048;
+/// Polls before a blocking receive is posted. After so long a wait, posting costs nothing to speak of.
+const UNPOSTED_SPINS: u32 = 256;
 /// The first nap is short because a ring can be missed just then. Each next one is twice as long.
 const FIRST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(128);
@@ -40,6 +45,28 @@ impl Engine {
             }
             self.progress();
         }
+    }
+
+    /// Does a whole blocking receive without posting it, if its message is the next thing to happen,
+    /// and happens soon. If not, nothing has changed.
+    #[inline(always)]
+    pub fn receive_at_once(&self, pattern: Envelope, into: Buffer<'_>) -> Option<Completion> {
+        let mut endpoint = self.endpoint();
+        if !self.links.is_plain.get() || !endpoint.is_at_rest() {
+            return None;
+        }
+        for _ in 0..UNPOSTED_SPINS {
+            let offered = self.links.shm.offer_sole_frame(
+                #[inline(always)]
+                |header, payload| endpoint.receive_frame(pattern, into, header, payload),
+            );
+            match offered {
+                Poll::Ready(completion) => return completion,
+                Poll::Pending if self.is_shy.get() || lock::is_wanted() => break,
+                Poll::Pending => std::hint::spin_loop(),
+            }
+        }
+        None
     }
 
     /// Runs `waiting`, during which naps end also while `source` can be read.

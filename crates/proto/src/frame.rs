@@ -66,7 +66,8 @@ impl Header {
         Envelope::new(self.context, self.source, self.tag)
     }
 
-    #[inline]
+    /// In the order that they have in memory.
+    #[inline(always)]
     pub fn to_words(&self) -> [u32; 5] {
         [self.kind as u32, self.word, self.context.0, self.source.0, self.tag.0]
     }

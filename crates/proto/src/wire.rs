@@ -33,6 +33,12 @@ pub trait Wire {
     fn is_congested(&self, peer: Peer) -> bool;
     fn set_congested(&self, congested: bool);
 
+    /// As [`Wire::send`], but it may also answer `Full` because the frame has no quick way.
+    #[inline(always)]
+    fn send_short(&self, _to: Peer, _header: Header, _payload: Buffer<'_>) -> Sent {
+        Sent::Full
+    }
+
     /// Fills `into` from `address` in the peer's memory, if that is possible and the better way.
     fn pull(&self, _from: Peer, _address: usize, _into: Buffer<'_>) -> bool {
         false

@@ -69,6 +69,11 @@ impl Wire for Port<'_> {
         Sent::Done
     }
 
+    fn send_short(&self, to: Peer, header: Header, payload: Buffer<'_>) -> Sent {
+        let is_quick = payload.len() <= 2 && !self.may_hold(to);
+        if is_quick { self.send(to, header, payload) } else { Sent::Full }
+    }
+
     fn pull(&self, _: Peer, address: usize, into: Buffer<'_>) -> bool {
         let can_pull = self.0.conditions.long_way == LongWay::Pull;
         if can_pull {
@@ -157,13 +162,34 @@ impl<'a> World<'a> {
     ) -> Option<TransferId> {
         let (port, to, envelope) = (Port(self.network, from), Peer(to as u32), envelope(from, tag));
         let endpoint = &mut self.endpoints[from];
+        let view = Buffer::from_slice(data);
         let left = mode == Mode::Standard
-            && endpoint.send_at_once(&port, to, envelope, Buffer::from_slice(data)) == Sent::Done;
+            && (endpoint.send_short(&port, to, envelope, view) == Sent::Done
+                || endpoint.send_at_once(&port, to, envelope, view) == Sent::Done);
         (!left).then(|| endpoint.send(&port, to, envelope, detach(data), mode))
     }
 
     fn receive(&mut self, from: usize, to: usize, tag: u32, into: &mut [u8]) -> TransferId {
         self.endpoints[to].receive(&Port(self.network, to), envelope(from, tag), detach(into))
+    }
+
+    /// Takes the next frame from `from` if that is enough, and else posts the receive.
+    fn receive_somehow(&mut self, it: &Planned, into: &mut [u8]) -> Result<Completion, TransferId> {
+        let mut queue = self.network.queues[it.to][it.from].borrow_mut();
+        if self.endpoints[it.to].is_at_rest()
+            && let Some(Packet::Frame(header, bytes)) = queue.front_mut()
+            && let Some(completion) = self.endpoints[it.to].receive_frame(
+                envelope(it.from, it.tag),
+                Buffer::from_slice(into),
+                header,
+                Buffer::from_slice(bytes),
+            )
+        {
+            queue.pop_front();
+            return Ok(completion);
+        }
+        drop(queue);
+        Err(self.receive(it.from, it.to, it.tag, into))
     }
 }
 
@@ -241,7 +267,7 @@ proptest! {
             let (sent, posted) = (sends.len(), receives.len());
             match (choice, plan.get(sent), plan.get(posted)) {
                 (0..2, Some(it), _) => sends.push(world.send(it.from, it.to, it.tag, &mut outgoing[sent], it.mode)),
-                (2..4, _, Some(it)) => receives.push(world.receive(it.from, it.to, it.tag, &mut incoming[posted])),
+                (2..4, _, Some(it)) => receives.push(world.receive_somehow(it, &mut incoming[posted])),
                 (4.., ..) => drop(world.deliver((choice - 4) / PEERS, (choice - 4) % PEERS)),
                 _ => {}
             }
@@ -254,7 +280,8 @@ proptest! {
         for (number, it) in plan.iter().enumerate() {
             prop_assert!(sends[number].is_none_or(|send| world.endpoints[it.from].completion(send).is_some()));
             let expected = Completion::Done { envelope: envelope(it.from, it.tag), len: it.len };
-            prop_assert_eq!(world.endpoints[it.to].completion(receives[number]), Some(expected));
+            let found = receives[number].map_or_else(|id| world.endpoints[it.to].completion(id), Some);
+            prop_assert_eq!(found, Some(expected));
             let mut bytes = contents(number, it.len);
             bytes.resize(it.room, UNTOUCHED);
             prop_assert_eq!(&incoming[number], &bytes);

@@ -123,9 +123,14 @@ impl Background {
 
     #[inline(always)]
     pub fn poll(&self, mpi: &Mpi) {
-        if !self.0.borrow().slots.is_empty() {
+        if !self.is_idle() {
             self.run_round(mpi);
         }
+    }
+
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.0.borrow().slots.is_empty()
     }
 
     /// A round includes the operations that others wake during it: nothing else would, and the

@@ -23,6 +23,9 @@ pub fn sendrecv(
     status: &mut impl Statuses,
 ) -> Result<()> {
     let sending = send::start(mpi, outgoing, dest, send_tag, comm, Mode::Standard);
+    if sending.is_none() {
+        return super::recv(mpi, incoming, source, receive_tag, comm, status);
+    }
     let receiving = Receiving::start(mpi, incoming, source, receive_tag, comm);
     send::finish(mpi, sending);
     receiving.finish(mpi, status)

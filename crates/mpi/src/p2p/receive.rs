@@ -91,6 +91,27 @@ pub fn recv(
     comm: &Rc<Comm>,
     status: &mut impl Statuses,
 ) -> Result<()> {
+    if let Some(source) = source
+        && mpi.background.is_idle()
+        && let pattern = comm.channel.pattern(Lane::PointToPoint, source, tag)
+        && let Some(Completion::Done { envelope, len }) =
+            mpi.engine().receive_at_once(pattern, data.view())
+    {
+        status.set(0, &Status::of(envelope, len));
+        return Ok(());
+    }
+    post_and_wait(mpi, data, source, tag, comm, status)
+}
+
+#[inline(never)]
+fn post_and_wait(
+    mpi: &Mpi,
+    data: &Data,
+    source: Option<Rank>,
+    tag: Tag,
+    comm: &Rc<Comm>,
+    status: &mut impl Statuses,
+) -> Result<()> {
     Receiving::start(mpi, data, source, tag, comm).finish(mpi, status)
 }
 

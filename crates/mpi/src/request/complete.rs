@@ -162,7 +162,10 @@ fn all(
         Ok((first_pending == count).then_some(()))
     })?;
     *flag = Some(ready.is_some().into());
-    ready.map_or(Ok(()), |()| report_each(mpi, &mut batch, 0..count, statuses))
+    if ready.is_none() {
+        return Ok(());
+    }
+    report_each(mpi, &mut batch, 0..count, statuses)
 }
 
 /// Waits or tests for a complete request, and lists the first of them in `found`. Gives `None` if

@@ -207,8 +207,11 @@ fn retire(
                 None => None,
             };
             let result = activity.report(completion, statuses, place);
+            if starter.is_none() {
+                return (Continue(result), Fate::Freed);
+            }
             *activity = Activity::Inactive;
-            (Continue(result), if starter.is_some() { Fate::Kept } else { Fate::Freed })
+            (Continue(result), Fate::Kept)
         },
     )?;
     match retired {

@@ -7,8 +7,8 @@ use data::{Buffer, Detached};
 use super::message::Body;
 use super::send::Outgoing;
 use super::transfer::Stage;
-use super::{Endpoint, Message, TransferId};
-use crate::{Envelope, Header, Kind, Landing, Peer, Wire};
+use super::{Completion, Endpoint, Message, TransferId};
+use crate::{Envelope, Header, Kind, Landing, Peer, Wire, matcher};
 
 pub(super) const TERMS_BYTES: usize = size_of::<[u64; 2]>();
 
@@ -44,6 +44,34 @@ impl Endpoint {
         let receive = self.transfers.start(into, Stage::Moving);
         self.deliver(wire, message, receive);
         receive
+    }
+
+    /// Whether nothing waits here. A receive that starts now is then the first for every frame.
+    #[inline(always)]
+    pub fn is_at_rest(&self) -> bool {
+        self.posted.is_empty() && self.unexpected.is_empty() && !self.has_backlog()
+    }
+
+    /// At rest, does all of a receive that was never posted, if this frame is a whole message that
+    /// matches and fits. Any other frame is left for [`Endpoint::on_frame`].
+    #[inline(always)]
+    pub fn receive_frame(
+        &mut self,
+        pattern: Envelope,
+        into: Buffer<'_>,
+        header: &Header,
+        payload: Buffer<'_>,
+    ) -> Option<Completion> {
+        let (envelope, len) = (header.envelope(), payload.len());
+        let is_whole = header.kind == Kind::Eager && header.word as usize == len;
+        (is_whole && len <= into.len() && matcher::matches(pattern, envelope)).then(
+            #[inline(always)]
+            || {
+                into.range(0, len).copy_inline_from(payload);
+                self.received.count(len);
+                Completion::Done { envelope, len }
+            },
+        )
     }
 
     /// Acts on a frame. Breaks if it took the last posted receive: frames behind it are better left

@@ -27,7 +27,23 @@ pub(super) enum Outgoing {
 }
 
 impl Endpoint {
-    /// Sends a message that fits one frame, if nothing stands in its way. This is the fast path.
+    /// Sends a message by [`Wire::send_short`], if nothing stands in its way. This is the fast path.
+    #[inline(always)]
+    pub fn send_short(
+        &mut self,
+        wire: &impl Wire,
+        to: Peer,
+        envelope: Envelope,
+        data: Buffer<'_>,
+    ) -> Sent {
+        if self.has_backlog() || !self.may_send_eagerly(wire, to, data.len()) {
+            return Sent::Full;
+        }
+        let sent = wire.send_short(to, Header::new(Kind::Eager, data.len() as u32, envelope), data);
+        self.count_if_done(sent, data.len())
+    }
+
+    /// Sends a message that fits one frame, if nothing stands in its way.
     #[inline(always)]
     pub fn send_at_once(
         &mut self,
@@ -45,6 +61,11 @@ impl Endpoint {
             return Sent::Full;
         }
         let sent = wire.send(to, Header::new(Kind::Eager, len as u32, envelope), data);
+        self.count_if_done(sent, len)
+    }
+
+    #[inline(always)]
+    fn count_if_done(&mut self, sent: Sent, len: usize) -> Sent {
         if sent == Sent::Done {
             self.sent.count(len);
         }

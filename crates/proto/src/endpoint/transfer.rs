@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
 use data::{Buffer, Detached};
-use slab::Slab;
 
 use crate::matcher::Place;
 use crate::{Context, Envelope, Peer};
@@ -45,6 +44,8 @@ pub(super) enum Stage {
     Lent,
     Complete,
     Cancelled,
+    /// Its id is free for the next.
+    Vacant,
 }
 
 /// Who learns that a transfer has ended.
@@ -70,20 +71,28 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
+    #[inline(always)]
+    fn new(buffer: Detached, stage: Stage) -> Transfer {
+        let (envelope, interest) = (Envelope::NONE, Interest::Polled);
+        Transfer { buffer, stage, interest, envelope, len: 0, received: 0, expected: 0 }
+    }
+
     /// Stores the next bytes of the message, as far as the buffer has room.
     #[inline(always)]
     pub fn fill(&mut self, bytes: Buffer<'_>) {
         let buffer = self.buffer.view();
         let start = self.received.min(buffer.len());
         let len = bytes.len().min(buffer.len() - start);
-        buffer.range(start, len).copy_from(bytes.range(0, len));
+        buffer.range(start, len).copy_inline_from(bytes.range(0, len));
         self.received += bytes.len();
     }
 }
 
+/// Unlike a slab, this sets and clears a transfer where it lies, and never moves one.
 #[derive(Default)]
 pub(super) struct Transfers {
-    all: Slab<Transfer>,
+    all: Vec<Transfer>,
+    vacant: Vec<TransferId>,
     /// The watchers of those that have ended, in that order.
     pub woken: VecDeque<u32>,
 }
@@ -91,19 +100,24 @@ pub(super) struct Transfers {
 impl Transfers {
     #[inline(always)]
     pub fn next_id(&self) -> TransferId {
-        TransferId(self.all.vacant_key() as u32)
+        self.vacant.last().copied().unwrap_or(TransferId(self.all.len() as u32))
     }
 
     pub fn get(&self, id: TransferId) -> Option<&Transfer> {
-        self.all.get(id.0 as usize)
+        self.all.get(id.0 as usize).filter(|transfer| !matches!(transfer.stage, Stage::Vacant))
     }
 
     #[inline(always)]
     pub fn start(&mut self, buffer: Detached, stage: Stage) -> TransferId {
-        let (envelope, interest) = (Envelope::NONE, Interest::Polled);
-        let transfer =
-            Transfer { buffer, stage, interest, envelope, len: 0, received: 0, expected: 0 };
-        TransferId(self.all.insert(transfer) as u32)
+        let id = self.vacant.pop().unwrap_or_else(|| self.grow());
+        self[id] = Transfer::new(buffer, stage);
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) -> TransferId {
+        self.all.push(Transfer::new(Detached::empty(), Stage::Vacant));
+        TransferId(self.all.len() as u32 - 1)
     }
 
     #[inline(always)]
@@ -135,9 +149,8 @@ impl Transfers {
 
     /// Whether a receive in `context` has been released and is not complete.
     pub fn has_orphan_receives(&self, context: Context) -> bool {
-        let mut orphans =
-            self.all.iter().filter(|(_, it)| matches!(it.interest, Interest::Released));
-        orphans.any(|(_, orphan)| match orphan.stage {
+        let mut orphans = self.all.iter().filter(|it| matches!(it.interest, Interest::Released));
+        orphans.any(|orphan| match orphan.stage {
             Stage::Posted { pattern, .. } => pattern.context() == context,
             _ => orphan.expected > 0 && orphan.envelope.context() == context,
         })
@@ -145,7 +158,7 @@ impl Transfers {
 
     /// Whether one that was released is still under way, and so needs this process.
     pub fn has_orphans(&self) -> bool {
-        self.all.iter().any(|(_, Transfer { interest, stage, .. })| {
+        self.all.iter().any(|Transfer { interest, stage, .. }| {
             matches!(interest, Interest::Released) && !matches!(stage, Stage::Posted { .. })
         })
     }
@@ -167,7 +180,11 @@ impl Transfers {
     #[inline(always)]
     pub fn release(&mut self, id: TransferId) {
         match self.completion(id) {
-            Some(_) => drop(self.all.remove(id.0 as usize)),
+            Some(_) => {
+                let Transfer { buffer, stage, interest, .. } = &mut self[id];
+                (*buffer, *stage, *interest) = (Detached::empty(), Stage::Vacant, Interest::Polled);
+                self.vacant.push(id);
+            }
             None => self[id].interest = Interest::Released,
         }
     }

@@ -29,6 +29,11 @@ fn pattern_of(envelope: Envelope, shape: usize) -> Envelope {
     Envelope::new(envelope.context(), source, tag)
 }
 
+#[inline(always)]
+pub fn matches(pattern: Envelope, envelope: Envelope) -> bool {
+    pattern == envelope || pattern == pattern_of(envelope, shape_of(pattern))
+}
+
 /// Receives that wait for their messages.
 pub struct Posted<T> {
     /// For each shape, receives with their posting numbers.

@@ -19,6 +19,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
 use std::ops::ControlFlow;
 use std::os::fd::BorrowedFd;
+use std::task::Poll;
 
 use data::Buffer;
 use proto::{Header, Kind, Peer, Sent, Wire};
@@ -28,7 +29,7 @@ use crate::sync::atomic::Ordering::Relaxed;
 pub use board::{Board, BoardId};
 pub use guards::{Guards, Sharing, Ticket};
 pub use pull::Pulling;
-use queue::{Position, SoleProducer};
+use queue::{INLINE_BYTES, Position, SoleProducer};
 pub use segment::Geometry;
 use segment::{Front, Queue, Segments};
 pub use sleep::Sleep;
@@ -196,6 +197,38 @@ impl Shm {
         }
     }
 
+    /// Offers a frame to `take`, if one queue alone has any. Pending while none has. A frame that
+    /// is not taken stays for [`Shm::poll`].
+    #[inline(always)]
+    pub fn offer_sole_frame<R>(
+        &self,
+        take: impl FnOnce(&Header, Buffer<'_>) -> Option<R>,
+    ) -> Poll<Option<R>> {
+        let polled = self.incoming[..self.polled.get()].iter();
+        let mut filled = polled.filter(|it| it.queue.get().has_frame(it.head.get()));
+        let Some(Incoming { queue, head }) = filled.next() else { return Poll::Pending };
+        if filled.next().is_some() {
+            return Poll::Ready(None);
+        }
+        // SAFETY: there is a frame, and `head` is this queue's only one.
+        let (taken, end) = unsafe {
+            queue.get().peek(
+                head.get(),
+                #[inline(always)]
+                |from, header, payload| match from {
+                    RING_NOTICE => None,
+                    _ => Some((from, take(header, payload)?)),
+                },
+            )
+        };
+        let Some((from, result)) = taken else { return Poll::Ready(None) };
+        // SAFETY: as above.
+        unsafe { queue.get().free(head, end) };
+        self.moved.set(true);
+        self.wake(&self.links[from.index()], Sleep::ForFramesOrRoom);
+        Poll::Ready(Some(result))
+    }
+
     #[cold]
     fn start_polling(&self, ring: u32) -> ControlFlow<()> {
         let index = self.polled.replace(self.polled.get() + 1);
@@ -230,6 +263,15 @@ impl Shm {
         }
     }
 
+    #[inline(always)]
+    fn announce(&self, link: &Link, sent: Sent) -> Sent {
+        if sent == Sent::Done {
+            self.moved.set(true);
+            self.wake(link, Sleep::ForFrames);
+        }
+        sent
+    }
+
     fn own_front(&self) -> &Front {
         self.links[self.me.index()].front
     }
@@ -255,11 +297,20 @@ impl Wire for Shm {
             },
             _ => self.send_to_inbox(to, header, payload),
         };
-        if sent == Sent::Done {
-            self.moved.set(true);
-            self.wake(link, Sleep::ForFrames);
-        }
-        sent
+        self.announce(link, sent)
+    }
+
+    #[inline(always)]
+    fn send_short(&self, to: Peer, header: Header, payload: Buffer<'_>) -> Sent {
+        let link = &self.links[to.index()];
+        let (Route::Ring(ring), Some(payload)) = (link.route.get(), payload.if_short(INLINE_BYTES))
+        else {
+            return Sent::Full;
+        };
+        // SAFETY: as in `send`.
+        let sent =
+            unsafe { ring.push_alone(&link.producer, &link.stores, self.me, header, payload) };
+        self.announce(link, sent)
     }
 
     fn pull(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {

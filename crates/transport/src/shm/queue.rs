@@ -22,7 +22,7 @@ use crate::sync::atomic::{AtomicU32, AtomicU64};
 use crate::sync::{Apart, UnsafeCell};
 
 const LINE: usize = 64;
-const INLINE_BYTES: usize = 32;
+pub const INLINE_BYTES: usize = 32;
 /// A producer takes a slot's line this far ahead, so that a burst does not wait for each in turn.
 const PREFETCH_SLOTS: u32 = 8;
 
@@ -100,7 +100,7 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         let tail = producer.tail.get();
         let next = self.after(tail, payload.len());
         if !self.fits(producer.head.get(), next) {
-            // Pairs with the release in `pop`: the consumer has finished reading what we overwrite.
+            // Pairs with the release in `free`: the consumer has finished reading what we overwrite.
             producer.head.set(Position::from_bits(self.head.0.load(Acquire)));
             if !self.fits(producer.head.get(), next) {
                 return Sent::Full;
@@ -121,7 +121,7 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         header: Header,
         payload: Buffer<'_>,
     ) -> Sent {
-        // Pairs with the release in `pop`. Read first, so that it is never ahead of the tail.
+        // Pairs with the release in `free`. Read first, so that it is never ahead of the tail.
         let head = Position::from_bits(self.head.0.load(Acquire));
         let after = |tail| self.after(Position::from_bits(tail), payload.len());
         let reserve = |tail| self.fits(head, after(tail)).then(|| after(tail).to_bits());
@@ -150,18 +150,44 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         head: &Cell<Position>,
         consume: impl FnOnce(Peer, &Header, Buffer<'_>) -> R,
     ) -> R {
-        let result = self.slot(head.get().frames.wrapping_add(1)).contents.with(|contents| {
-            // SAFETY: the stamp says that the frame is written, and it is ours until `head` moves.
-            let contents = unsafe { (*contents).assume_init_ref() };
-            let len = contents.len as usize;
-            head.set(self.after(head.get(), len));
-            // SAFETY: as above.
-            let payload =
-                unsafe { self.payload(head.get(), contents.inline.as_ptr().cast_mut(), len) };
-            consume(contents.from, &contents.header, payload)
-        });
-        self.head.0.store(head.get().to_bits(), Release);
+        // SAFETY: the terms are the same.
+        let (result, end) = unsafe { self.peek(head.get(), consume) };
+        // SAFETY: that frame ends there.
+        unsafe { self.free(head, end) };
         result
+    }
+
+    /// Shows the next frame to `look`, and says where it ends.
+    ///
+    /// # Safety
+    /// `has_frame` was true for `head`, which is the consumer's.
+    #[inline(always)]
+    pub unsafe fn peek<R>(
+        &self,
+        head: Position,
+        look: impl FnOnce(Peer, &Header, Buffer<'_>) -> R,
+    ) -> (R, Position) {
+        self.slot(head.frames.wrapping_add(1)).contents.with(
+            #[inline(always)]
+            |contents| {
+                // SAFETY: the stamp says that the frame is written, and it is ours until it is freed.
+                let contents = unsafe { (*contents).assume_init_ref() };
+                let len = contents.len as usize;
+                let end = self.after(head, len);
+                // SAFETY: as above.
+                let payload =
+                    unsafe { self.payload(end, contents.inline.as_ptr().cast_mut(), len) };
+                (look(contents.from, &contents.header, payload), end)
+            },
+        )
+    }
+
+    /// # Safety
+    /// `end` is what `peek` gave for this `head`, which is the consumer's only one.
+    #[inline(always)]
+    pub unsafe fn free(&self, head: &Cell<Position>, end: Position) {
+        head.set(end);
+        self.head.0.store(end.to_bits(), Release);
     }
 
     /// Writes the frame that ends at `end`, in room that the caller has to itself.
@@ -182,8 +208,13 @@ impl<const SLOTS: usize> Queue<SLOTS> {
             |contents| unsafe {
                 let contents = contents.cast::<Contents>();
                 stores.write(self.payload(end, (&raw mut (*contents).inline).cast(), len), payload);
-                ((*contents).from, (*contents).len, (*contents).header) =
-                    (from, len as u32, header);
+                ((*contents).from, (*contents).len) = (from, len as u32);
+                // Word by word. A wider load of words just stored would wait for every earlier
+                // store, and so for this line.
+                let words = (&raw mut (*contents).header).cast::<u32>();
+                for (index, word) in header.to_words().into_iter().enumerate() {
+                    words.add(index).write_volatile(word);
+                }
             },
         );
         slot.stamp.store(end.frames, Release);

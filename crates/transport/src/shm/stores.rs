@@ -37,7 +37,7 @@ impl Stores {
     #[inline(always)]
     pub fn write(&self, shared: Buffer<'_>, data: Buffer<'_>) {
         if data.len() < TRIAL_BYTES {
-            shared.copy_from(data)
+            shared.copy_inline_from(data)
         } else {
             self.write_long(shared, data)
         }
