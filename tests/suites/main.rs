@@ -20,6 +20,7 @@ mod foreign_fortran;
 mod fortran;
 mod hosts;
 mod installation;
+mod instructions;
 mod job;
 mod lab;
 mod launchers;
@@ -51,6 +52,7 @@ fn main() -> Result<ExitCode> {
         cxx::tests(),
         every_function::tests(),
         installation::tests(),
+        instructions::tests(),
         usage::tests(),
         redirection::tests(),
         building::tests(),
