@@ -50,6 +50,19 @@ extern const Pattern ping_pongs[], streams[], collectives[], overlaps[], windows
 // The seconds that one operation takes, measured for `budget` seconds. Aborts if the data is wrong.
 double measure(const Pattern *pattern, int bytes, double budget);
 
+// How far apart two ranks' cores are to be: whether a cache line takes longer than `border` seconds.
+typedef struct {
+    const char *file; // holds the line
+    double border;
+    bool is_far;
+    void *line; // NULL if any distance will do
+} Distance;
+
+// Both ranks call these together.
+void share_line(Distance *distance);
+bool is_at(const Distance *distance);
+void move_to(const Distance *distance);
+
 // What send[i] holds on the given rank.
 double sent(const Trial *trial, int rank, size_t i);
 

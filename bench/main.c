@@ -1,18 +1,18 @@
 // Times rows of communication, in standard MPI only, and checks the data that they moved.
 //
 //     mpicc -O2 -pthread -o bench *.c
-//     mpiexec -n 2 ./bench [--ms BUDGET] [ROW...]
+//     mpiexec -n 2 ./bench [--ms BUDGET] [--near|--far NANOSECONDS FILE] [ROW...]
 //
 // ROW is a pattern and the size of a message, as in latency-33B or allreduce-1MiB. With none, every
 // pattern runs at its least size. Each prints its name and the microseconds that one operation took
-// on the slowest rank.
+// on the slowest rank. distance.c explains --near and --far, which are for two ranks.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench.h"
 
-enum { DEFAULT_BUDGET_MS = 40, MOST_ROWS = 1024, MOST_BYTES = 1024 * MiB };
+enum { DEFAULT_BUDGET_MS = 40, MOST_ROWS = 1024, MOST_TRIES = 4, MOST_BYTES = 1024 * MiB };
 
 static const Pattern *const lists[] = {ping_pongs, streams, collectives, overlaps,
                                        windows,    files,   NULL};
@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     double budget; // seconds for each row
+    Distance distance;
     int count;
     Row rows[MOST_ROWS];
 } Options;
@@ -64,6 +65,12 @@ static const char *parse(Options *options, int argc, char **argv) {
             options->budget = strtol(argv[++i], &end, 10) / 1e3;
             if (*end || options->budget <= 0)
                 return argv[i];
+        } else if ((!strcmp(argv[i], "--near") || !strcmp(argv[i], "--far")) && i + 2 < argc) {
+            options->distance =
+                (Distance){argv[i + 2], atof(argv[i + 1]) / 1e9, !strcmp(argv[i], "--far"), NULL};
+            if (options->distance.border <= 0)
+                return argv[i + 1];
+            i += 2;
         } else if (options->count == MOST_ROWS ||
                    !parse_row(&options->rows[options->count++], argv[i])) {
             return argv[i];
@@ -78,10 +85,21 @@ static const char *parse(Options *options, int argc, char **argv) {
 
 static void print_usage(const char *bad_argument) {
     fprintf(stderr, "bench: cannot use '%s'\n", bad_argument);
-    fputs("usage: bench [--ms BUDGET] [PATTERN[-SIZE]...]\n", stderr);
+    fputs("usage: bench [--ms BUDGET] [--near|--far NANOSECONDS FILE] [PATTERN[-SIZE]...]\n",
+          stderr);
     fputs("patterns, each with what its size is a multiple of:\n", stderr);
     FOR_EACH_PATTERN(pattern) {
         fprintf(stderr, pattern->unit ? "  %s-%dB\n" : "  %s\n", pattern->name, pattern->unit);
+    }
+}
+
+// Times the row again if the cores moved meanwhile.
+static double measure_at_distance(const Options *options, const Row *row) {
+    for (int try = 1;; try++) {
+        move_to(&options->distance);
+        double seconds = measure(row->pattern, row->bytes, options->budget);
+        if (try == MOST_TRIES || is_at(&options->distance))
+            return seconds;
     }
 }
 
@@ -101,7 +119,7 @@ static void run(const Options *options, int rank, int size) {
             lacking = "an even number of ranks";
         if (row->pattern->threaded && level < MPI_THREAD_MULTIPLE)
             lacking = "MPI_THREAD_MULTIPLE";
-        double seconds = lacking ? 0 : measure(row->pattern, row->bytes, options->budget);
+        double seconds = lacking ? 0 : measure_at_distance(options, row);
         if (rank != 0)
             continue;
         if (lacking)
@@ -126,6 +144,8 @@ int main(int argc, char **argv) {
         MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (!bad_argument && options.distance.file && size == 2)
+        share_line(&options.distance);
     if (!bad_argument)
         run(&options, rank, size);
     else if (rank == 0)

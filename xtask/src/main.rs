@@ -35,6 +35,7 @@ usage: cargo xtask TASK
              --all              every row, not only the core ones
              --only TEXT,...    the rows whose label, such as 8:barrier, contains a TEXT
              --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
+             --far              with the cores apart, on a virtual machine that moves them
              --lab              instead, over RDMA in the lab, beside perftest
              --apps[=NAME,...]  instead, real applications beside their own MPIs
              --no-build         use target/dist as it is
@@ -133,6 +134,7 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             (Task::Bench(options), Long("all")) => options.all_rows(),
             (Task::Bench(options), Long("only")) => options.only(&args.value()?.string()?)?,
             (Task::Bench(options), Long("mpis")) => options.mpis(&args.value()?.string()?)?,
+            (Task::Bench(options), Long("far")) => options.is_far = true,
             (Task::Bench(options), Long("lab")) => options.in_lab = true,
             (Task::Bench(options), Long("apps")) => {
                 options.applications(args.optional_value().map(|it| it.string()).transpose()?)?

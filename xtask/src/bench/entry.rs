@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use super::machine::Machine;
+use super::machine::{Distance, Machine};
 use super::mpi::Mpi;
 use super::rows::{Mode, Row, Stage};
 use super::tcp::{self, Loopback};
@@ -72,7 +72,9 @@ impl Entry {
         loopback: Option<&Loopback>,
     ) -> Result<(Outcome, Vec<f64>)> {
         let names: Vec<_> = rows.iter().map(|row| row.name()).collect();
-        let mut launch = self.mpi.launch(self.stage, machine.cpus, &names);
+        let distance = machine.distance.filter(|_| self.stage.has_one_distance());
+        let arguments = distance.into_iter().flat_map(Distance::arguments).chain(names.clone());
+        let mut launch = self.mpi.launch(self.stage, machine.cpus, &Vec::from_iter(arguments));
         launch.envs(self.tuning.iter().copied());
         let start = Instant::now();
         let (outcome, carried) = match loopback {

@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::machine::Machine;
+use super::machine::{Distance, Machine};
 use super::results::{Cell, Line, Mean, values};
 
 pub fn document(machine: &Machine, lines: &[Line<'_>]) -> Value {
     let families = Mean::families(lines).into_iter();
     json!({
         "cpu": machine.model,
+        "distance": machine.distance.map(Distance::name),
         "mean": Mean::headline(lines).map(|mean| mean.value),
         "families": Map::from_iter(families.map(|mean| (mean.name.into(), json!(mean.value)))),
         "rows": Vec::from_iter(lines.iter().map(row)),

@@ -1,17 +1,24 @@
 //! The two cores that every run is kept to, however many the machine has, and their floors.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use super::TIME_LIMIT;
+use super::statistics::quantile;
 use crate::paths;
 use crate::process::Run;
 
 pub const CORES: usize = 2;
+
+const DISTANCE_SAMPLES: usize = 200;
+const IDLE_ENOUGH_TO_MOVE: Duration = Duration::from_millis(20);
+/// More than a busy neighbour slows a cache line by.
+const FAR_OVER_NEAR: f64 = 3.0;
 
 /// What the machine needs with no MPI in the way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +37,32 @@ pub struct Machine {
     /// A hardware thread of each core.
     pub cpus: [usize; CORES],
     pub model: String,
+    /// Where its host moves the cores about, the rows of two ranks are timed at one distance.
+    pub distance: Option<Distance>,
     floor_program: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+pub struct Distance {
+    pub is_far: bool,
+    /// A cache line takes fewer microseconds between near cores, and more between far ones.
+    pub border: f64,
+}
+
+impl Distance {
+    pub fn name(self) -> &'static str {
+        if self.is_far { "far" } else { "near" }
+    }
+
+    pub fn includes(self, line: f64) -> bool {
+        (line > self.border) == self.is_far
+    }
+
+    /// For the program in `bench/`.
+    pub fn arguments(self) -> [String; 3] {
+        let file = paths::target().join("bench/line");
+        [format!("--{}", self.name()), (self.border * 1e3).to_string(), file.display().to_string()]
+    }
 }
 
 impl Machine {
@@ -49,7 +81,23 @@ impl Machine {
         let floor_program = paths::target().join("bench/floor");
         let source = paths::root().join("bench/floor/floor.c");
         Command::new("cc").args(["-O2", "-pthread", "-o"]).arg(&floor_program).arg(source).run()?;
-        Ok(Machine { cpus, model: model()?, floor_program })
+        Ok(Machine { cpus, model: model()?, distance: None, floor_program })
+    }
+
+    /// Finds out whether the cores come at two distances, and if so chooses one.
+    pub fn choose_distance(&mut self, is_far: bool) -> Result<()> {
+        let mut lines = Vec::new();
+        for _ in 0..DISTANCE_SAMPLES {
+            thread::sleep(IDLE_ENOUGH_TO_MOVE);
+            lines.push(self.measure(Floor::Line)?);
+            let [near, far] = [0.1, 0.9].map(|fraction| quantile(&lines, fraction));
+            if lines.len() >= DISTANCE_SAMPLES / 10 && far > near * FAR_OVER_NEAR {
+                self.distance = Some(Distance { is_far, border: (near * far).sqrt() });
+                return Ok(());
+            }
+        }
+        ensure!(!is_far, "this machine's cores stay at one distance, so leave out --far");
+        Ok(())
     }
 
     /// The microseconds that it takes just now.

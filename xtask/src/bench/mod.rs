@@ -45,6 +45,8 @@ pub struct Options {
     pub build_dist: bool,
     /// In the RDMA lab and beside perftest, not on this machine and beside other MPIs.
     pub in_lab: bool,
+    /// Where the cores come at two distances, whether to take the greater.
+    pub is_far: bool,
     /// If there are any, they are timed in place of the rows.
     applications: Vec<&'static Application>,
     rows: Vec<Row>,
@@ -58,6 +60,7 @@ impl Default for Options {
             rounds,
             build_dist: true,
             in_lab: false,
+            is_far: false,
             applications: Vec::new(),
             rows: rows::all().into_iter().filter(|row| row.is_core()).collect(),
             mpis: Mpi::all().collect(),
@@ -76,10 +79,10 @@ impl Options {
         let patterns = BTreeSet::from_iter(self.rows.iter().map(|row| row.pattern));
         let patterns = Vec::from_iter(patterns).join(", ");
         for text in list.split(',') {
-            let found = self.rows.iter().any(|row| row.label().contains(text));
+            let found = self.rows.iter().any(|row| row.is_named_by(text));
             ensure!(found, "no row contains '{text}'; a row is RANKS:PATTERN-SIZE, of {patterns}");
         }
-        self.rows.retain(|row| list.split(',').any(|text| row.label().contains(text)));
+        self.rows.retain(|row| list.split(',').any(|text| row.is_named_by(text)));
         Ok(())
     }
 
@@ -119,7 +122,8 @@ pub fn run(options: &Options) -> Result<()> {
         mpi.build(Program::Timing)?;
         mpi.build(Program::Costs)?;
     }
-    let machine = Machine::claim()?;
+    let mut machine = Machine::claim()?;
+    machine.choose_distance(options.is_far)?;
     let mut heats = heats(options);
     let floors = measure(options, &machine, &mut heats)?;
     report(options, &machine, &Vec::from_iter(heats.into_iter().flatten()), &floors)
@@ -143,7 +147,10 @@ fn measure(options: &Options, machine: &Machine, heats: &mut [Vec<Entry>]) -> Re
     let loopback = needs_tcp.then(Loopback::new).transpose()?;
     let mut floors = Floors::new();
     let mut measure_floor = |floor| -> Result<()> {
-        floors.entry(floor).or_default().push(machine.measure(floor)?);
+        let time = machine.measure(floor)?;
+        if floor != Floor::Line || machine.distance.is_none_or(|it| it.includes(time)) {
+            floors.entry(floor).or_default().push(time);
+        }
         Ok(())
     };
     let (start, count) = (Instant::now(), heats.len());
@@ -178,6 +185,9 @@ fn report(options: &Options, machine: &Machine, entries: &[Entry], floors: &Floo
 
     let [first, second] = machine.cpus;
     println!("\nCPU: {}, numbers {first} and {second}", machine.model);
+    if let Some(distance) = machine.distance {
+        println!("The host moves them. Rows of 2 ranks were timed with them {}.", distance.name());
+    }
     if let Some(line) = floors.get(&Floor::Line) {
         println!("Cache-line floor, over {} rounds: {}", options.rounds, statistics::range(line));
     }

@@ -116,6 +116,11 @@ impl Stage {
         self.ranks > CORES || matches!(self.mode, Mode::Threads | Mode::Waiting)
     }
 
+    /// Whether its ranks keep a core each, and so can time a cache line between them.
+    pub fn has_one_distance(self) -> bool {
+        self.program() == Program::Timing && self.ranks == CORES
+    }
+
     pub fn unit(self) -> &'static str {
         match self.mode {
             Mode::Shared | Mode::Threads | Mode::Tcp => "µs",
@@ -141,6 +146,11 @@ impl Row {
 
     pub fn label(self) -> String {
         format!("{}:{}", self.stage.label(), self.name())
+    }
+
+    /// By any part of its label, except that `2:` is no part of `32:`.
+    pub fn is_named_by(self, text: &str) -> bool {
+        if text.contains(':') { self.label().starts_with(text) } else { self.name().contains(text) }
     }
 
     pub fn is_core(self) -> bool {
