@@ -48,7 +48,7 @@ pub(super) fn get(mpi: &Mpi, origin: &Data, target: &Option<Target>, win: &Win) 
     perform(mpi, win, target, access)
 }
 
-pub fn accumulate(
+pub(super) fn accumulate(
     mpi: &Mpi,
     origin: UserBuffer,
     target: &Option<Target>,
@@ -110,7 +110,7 @@ fn combine(
     perform(mpi, win, target, access)
 }
 
-pub fn compare_and_swap(
+pub(super) fn compare_and_swap(
     mpi: &Mpi,
     origin: &Data,
     compare: &Data,

@@ -31,15 +31,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub use active::{win_complete, win_fence, win_post, win_start, win_test, win_wait};
-pub use calls::{
-    accumulate, compare_and_swap, get_accumulate, raccumulate, rget, rget_accumulate, rput,
-};
+pub use calls::{get_accumulate, raccumulate, rget, rget_accumulate, rput};
 pub use create::{win_allocate, win_allocate_shared, win_create, win_create_dynamic, win_free};
 use engine::{Context, Exposure, Guards, Peer, Tag};
 pub use epoch::Assertions;
 pub use hints::{win_get_info, win_set_info};
 pub use passive::*;
-pub use plain::{fetch_and_op, get, put};
+pub use plain::{accumulate, compare_and_swap, fetch_and_op, get, put};
 pub use regions::{win_attach, win_detach};
 pub(crate) use server::Server;
 pub use target::{Target, UserTarget};

@@ -60,7 +60,7 @@ fn bytes(buffer: &UserBuffer, len: usize) -> Option<Buffer<'_>> {
 #[inline(always)]
 pub fn put(mpi: &Mpi, origin: UserBuffer, target: UserTarget, win: &Win) -> Result<()> {
     match find(mpi, &origin, &target, win) {
-        Some(plain) => plain.target.copy_from(plain.origin),
+        Some(plain) => plain.target.copy_inline_from(plain.origin),
         None => apart(move || calls::put(mpi, &origin.check(mpi)?, &target.check(mpi, win)?, win))?,
     }
     Ok(())
@@ -69,10 +69,74 @@ pub fn put(mpi: &Mpi, origin: UserBuffer, target: UserTarget, win: &Win) -> Resu
 #[inline(always)]
 pub fn get(mpi: &Mpi, origin: UserBuffer, target: UserTarget, win: &Win) -> Result<()> {
     match find(mpi, &origin, &target, win) {
-        Some(plain) => plain.origin.copy_from(plain.target),
+        Some(plain) => plain.origin.copy_inline_from(plain.target),
         None => apart(move || calls::get(mpi, &origin.check(mpi)?, &target.check(mpi, win)?, win))?,
     }
     Ok(())
+}
+
+#[inline(always)]
+pub fn accumulate(
+    mpi: &Mpi,
+    origin: UserBuffer,
+    target: UserTarget,
+    op: Handle,
+    win: &Win,
+) -> Result<()> {
+    if let Some(Plain { rank, basic, origin, target }) = find(mpi, &origin, &target, win)
+        && let Some(kernel) = writing_kernel(mpi, op, basic)
+        && let Some(guards) = win.guards(rank)
+    {
+        guards.atomically(|| kernel.combine(target, origin, target));
+        return Ok(());
+    }
+    apart(move || {
+        calls::accumulate(mpi, origin, &target.check(mpi, win)?, &*mpi.ops.get("op", op)?, win)
+    })
+}
+
+#[inline(always)]
+pub fn compare_and_swap(
+    mpi: &Mpi,
+    origin: UserBuffer,
+    compare: UserBuffer,
+    result: UserBuffer,
+    target: UserTarget,
+    win: &Win,
+) -> Result<()> {
+    if let Some(Plain { rank, basic, origin, target }) = find(mpi, &origin, &target, win)
+        && basic.size() == target.len()
+        && Kernel::new(Operation::BitAnd, basic).is_some()
+        && let Some(new) = word(origin)
+        && let Some(expected) = bytes(&compare, target.len()).and_then(word)
+        && let Some(result) = bytes(&result, target.len())
+        && let Some(guards) = win.guards(rank)
+    {
+        guards.atomically(
+            #[inline(always)]
+            || {
+                let is_equal = word(target) == Some(expected);
+                result.copy_inline_from(target);
+                if is_equal {
+                    target.copy_inline_from(Buffer::from_slice(&mut [new]).range(0, target.len()));
+                }
+            },
+        );
+        return Ok(());
+    }
+    apart(move || {
+        let (origin, compare, result) =
+            (origin.check(mpi)?, compare.check(mpi)?, result.check(mpi)?);
+        calls::compare_and_swap(mpi, &origin, &compare, &result, &target.check(mpi, win)?, win)
+    })
+}
+
+/// The bytes, and zeros after them, if they fit.
+#[inline(always)]
+fn word(bytes: Buffer<'_>) -> Option<u64> {
+    let (bytes, mut word) = (bytes.if_short(size_of::<u64>())?, [0]);
+    Buffer::from_slice(&mut word).range(0, bytes.len()).copy_inline_from(bytes);
+    Some(word[0])
 }
 
 #[inline(always)]
@@ -86,14 +150,13 @@ pub fn fetch_and_op(
 ) -> Result<()> {
     if let Some(Plain { rank, basic, origin, target }) = find(mpi, &origin, &target, win)
         && let Some(result) = bytes(&result, target.len())
-        && let Some(Some(operation)) = mpi.ops.peek(op, |op| writing_operation(op))
-        && let Some(kernel) = Kernel::new(operation, basic)
+        && let Some(kernel) = writing_kernel(mpi, op, basic)
         && let Some(guards) = win.guards(rank)
     {
         guards.atomically(
             #[inline(always)]
             || {
-                result.copy_from(target);
+                result.copy_inline_from(target);
                 kernel.combine(target, origin, target);
             },
         );
@@ -107,11 +170,12 @@ pub fn fetch_and_op(
 }
 
 #[inline(always)]
-fn writing_operation(op: &Op) -> Option<Operation> {
-    match *op {
+fn writing_kernel(mpi: &Mpi, op: Handle, basic: Basic) -> Option<Kernel> {
+    let operation = mpi.ops.peek(op, |op| match **op {
         Op::Predefined(Operation::NoOp, _) | Op::User(_) => None,
         Op::Predefined(operation, _) => Some(operation),
-    }
+    });
+    Kernel::new(operation??, basic)
 }
 
 /// Keeps the general way out of the entry point, whose registers it would use up.
