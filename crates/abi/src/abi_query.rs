@@ -1,4 +1,4 @@
-//! Answers that depend on whether the ABI is the standard's.
+//! Answers that depend on the ABI.
 
 use mpi::{Handle, Result};
 
@@ -12,6 +12,17 @@ pub unsafe fn number_out<A: Abi>(
     // SAFETY: the crate's contract.
     let store = unsafe { scalars::out::<A, i32, i32>(name, pointer) }?;
     Ok(move |value| store(if A::COLUMN == Standard::COLUMN { value } else { -1 }))
+}
+
+/// Stores a constant of the ABI.
+pub unsafe fn constant_out<A: Abi>(
+    name: &'static str,
+    pointer: *mut i32,
+    value: i32,
+) -> Result<impl FnOnce(()) -> Result<()>> {
+    // SAFETY: the crate's contract.
+    let store = unsafe { scalars::out::<A, i32, i32>(name, pointer) }?;
+    Ok(move |()| store(value))
 }
 
 /// Stores the handle that an answer gives once it is told whether the ABI is the standard's.

@@ -69,6 +69,8 @@ pub trait Abi: Sized + 'static {
     const COLUMN: usize;
     type Handle: handles::RawHandle;
     type Status: status::RawStatus;
+    /// What `MPI_Get_version` gives.
+    const VERSION: (i32, i32) = (5, 0);
     /// The integer that is no handle.
     const NO_HANDLE: u32 = 0;
     /// A handle in C is not just Fortran's, widened.

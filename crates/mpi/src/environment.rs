@@ -141,8 +141,9 @@ pub fn is_thread_main() -> Result<bool> {
     Ok(main_thread()?.0 == thread::current().id())
 }
 
-pub fn get_version() -> Result<(i32, i32)> {
-    Ok((5, 0))
+/// Both numbers are constants of the ABI.
+pub fn get_version() -> Result<((), ())> {
+    Ok(((), ()))
 }
 
 pub fn get_library_version() -> Result<&'static str> {

@@ -108,9 +108,8 @@ impl Release {
             }
         }
         // A program may expect the library to report the version of its header.
-        Ok(
-            text + "#undef MPI_VERSION\n#undef MPI_SUBVERSION\n#define MPI_VERSION 5\n#define MPI_SUBVERSION 0\n"
-        )
+        text += "#undef MPI_VERSION\n#define MPI_VERSION 4\n";
+        Ok(text + "#undef MPI_SUBVERSION\n#define MPI_SUBVERSION 0\n")
     }
 }
 

@@ -26,6 +26,9 @@ impl abi::Abi for OpenMpi {
     const COLUMN: usize = 2;
     type Handle = usize;
     type Status = Status;
+    /// Its headers lack the constants of 4.1. A program that saw a later version would pass its own
+    /// stand-ins for them.
+    const VERSION: (i32, i32) = (4, 0);
     /// Zero is `MPI_COMM_WORLD`.
     const NO_HANDLE: u32 = u32::MAX;
     const CONVERTS_HANDLES: bool = true;
