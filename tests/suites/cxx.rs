@@ -16,7 +16,7 @@ use crate::job::{Binding, Job};
 use crate::open_mpi::{Release, exports};
 use crate::test;
 
-const DEBIAN_MPICH: Bundle = Bundle {
+pub const DEBIAN_MPICH: Bundle = Bundle {
     name: "debian-mpich",
     registry: Registry::Debian,
     packages: &["libmpich-dev", "libmpich12"],

@@ -2,11 +2,10 @@
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
-use xtask::peers::Peer;
 use xtask::process::Outcome;
 
 use super::Shell;
-use crate::compile::program;
+use crate::cxx::DEBIAN_MPICH;
 
 pub fn tests() -> Vec<Trial> {
     let quick = crate::tests![
@@ -16,9 +15,7 @@ pub fn tests() -> Vec<Trial> {
         a_missing_library_is_named,
         a_static_mpi_is_refused,
     ];
-    let long = crate::tests![intels_static_library_is_refused];
-    let long = long.into_iter().filter(|_| Peer::ALL.contains(&Peer::Intel));
-    quick.into_iter().chain(long.map(|it| it.with_ignored_flag(true))).collect()
+    quick.into_iter().chain(crate::long(crate::tests![mpichs_static_library_is_refused])).collect()
 }
 
 fn never_ran(outcome: Outcome) -> Result<()> {
@@ -98,14 +95,17 @@ fn a_static_mpi_is_refused() -> Result<()> {
     shell.prints("VERBATIM_REDIRECT=off mpiexec -n 2 ./app", "ran\nran\n")
 }
 
-fn intels_static_library_is_refused() -> Result<()> {
-    Peer::Intel.install()?;
-    let shell = Shell::new("intel-static")?;
-    shell
-        .0
-        .build(Peer::Intel.command("mpicc").args(["-static_mpi", "-s"]), &program("identity.c"))?;
-    never_ran(shell.fails(
-        "mpiexec -n 2 ./identity",
+/// It never starts, so it can do without the libraries that MPICH needs.
+fn mpichs_static_library_is_refused() -> Result<()> {
+    DEBIAN_MPICH.install()?;
+    let script = format!(
+        r#"usr={:?}/usr; cc -s -I "$usr"/include/*/mpich "$PROGRAMS/identity.c" "$usr"/lib/*/libmpich.a \
+            -Wl,--unresolved-symbols=ignore-all -o identity
+        mpiexec -n 2 ./identity"#,
+        DEBIAN_MPICH.prefix()
+    );
+    never_ran(Shell::new("mpich-static")?.fails(
+        &script,
         126,
         &["MPICH family linked in statically"],
     )?)

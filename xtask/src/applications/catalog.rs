@@ -60,7 +60,8 @@ pub const ALL: [Application; 7] = [
         preparation: r#"water=$PREFIX/share/gromacs/top/spc216.gro
             "$PREFIX/bin/gmx_d" genconf -f "$water" -nbox 2 -o conf.gro; "$PREFIX/bin/gmx_d" grompp"#,
         command: "gmx_mpi_d mdrun -npme 1 -notunepme -dlb no -pin off",
-        extraction: r#"echo Potential Kinetic Pressure | "$PREFIX/bin/gmx_d" energy -dp >&2
+        extraction: r#"printf '%s\n' Potential Kinetic-En. Pressure |
+            "$PREFIX/bin/gmx_d" energy -dp >&2
             tail -n 1 energy.xvg | awk '{print "potential", $2 "\nkinetic", $3 "\npressure", $4}'"#,
         results: 3,
         tolerance: 1e-9,
