@@ -4,7 +4,7 @@
 //! ```text
 //!           0      1        2                  3                 4     5     then, for each axis
 //! C's       start  element  version, rank ...                                lower, len, bytes
-//! gfortran  start  offset   element            0, rank ...       span        spans, lower, upper
+//! gfortran  start  offset   element            0, rank, type     span        spans, lower, upper
 //! Intel     start  element  offset             flags (odd)       rank  -     len, bytes, lower
 //! ```
 //!
@@ -13,6 +13,9 @@
 use fortran_hooks::{Axis, MAX_RANK, Section};
 
 use crate::Reference;
+
+/// gfortran's type code for `CLASS(*)`, and for C's pointers.
+const UNTYPED: u8 = 10;
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -53,7 +56,15 @@ impl Descriptor {
 
     /// The bytes of an element.
     pub fn element(self) -> usize {
-        self.word(if let Format::Gfortran = self.format() { 2 } else { 1 }).cast_unsigned()
+        let index = match self.format() {
+            Format::C | Format::Intel => 1,
+            Format::Gfortran => match ((self.word(3) >> 32) as u8, (self.word(3) >> 40) as u8) {
+                // It gives the size of a pointer, whatever the array holds. The span is right.
+                (1.., UNTYPED) => 4,
+                _ => 2,
+            },
+        };
+        self.word(index).cast_unsigned()
     }
 
     /// The length and the stride in bytes of each axis. An assumed size is negative.
@@ -76,6 +87,10 @@ impl Descriptor {
 
     #[inline(never)]
     pub fn is_contiguous(self) -> bool {
+        // An array that is not allocated may stand for an unused buffer. Its bounds are not set.
+        if self.start().is_null() {
+            return true;
+        }
         let mut bytes = self.element().cast_signed();
         let mut has_gaps = false;
         for (len, stride) in self.axes() {
