@@ -45,6 +45,7 @@ fn every_way_of_linking_works() -> Result<()> {
         links(&user, &format!("mpicxx -static-mpi {flags} sum.cpp"), &[])?;
     }
     links(&user, "mpicc -static sum.c", &[])?;
+    links(&user, "mpifort -static sum.f90", &[])?;
     links(&user, "mpif77 -static-mpi sum.f profiler.c", &["profiled 1\n"])?;
     links(&user, r#"gfortran -I"$P/include" sum.f -L"$P/lib" -l:libmpi.a"#, &[])?;
     user.sh("mpicc -static-mpi -shared -fPIC sum.c -o libsum.so")?;

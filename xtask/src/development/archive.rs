@@ -18,6 +18,13 @@ use crate::symbols;
 const FROM_RUSTC: &str = "libverbatim_standard.a";
 const OBJECT: &str = "verbatim.o";
 
+/// GCC's run-time libraries refer to these `pthread_` functions weakly, and call them all once one
+/// is there. With `-static` this library brings a few, so it must bring the rest.
+const THREAD_FUNCTIONS: &str = "cond_broadcast cond_destroy cond_init cond_wait create getspecific \
+    join key_create key_delete mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once \
+    rwlock_destroy rwlock_init rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock \
+    rwlock_wrlock self setspecific";
+
 pub fn add_to(lib: &Path, products: &Path) -> Result<()> {
     let exports = symbols::exported(&lib.join(STANDARD.soname))?;
     let lines = |line: fn(&str) -> String| -> String {
@@ -36,6 +43,7 @@ pub fn add_to(lib: &Path, products: &Path) -> Result<()> {
     // could no longer reach.
     tool("ld")
         .args(["--relocatable", "--force-group-allocation", "--gc-sections", "--strip-debug"])
+        .args(THREAD_FUNCTIONS.split(' ').map(|name| format!("--undefined=pthread_{name}")))
         .args(["@roots", "-o", OBJECT])
         .arg(products.join(FROM_RUSTC))
         .run()?;
