@@ -3,6 +3,16 @@
 /// The ABIs, in the order of the table's columns.
 pub const COLUMNS: usize = 3;
 
+/// Handles that MPI 3.0 removed, and that programs still name in every binding.
+pub const REMOVED_HANDLES: [&str; 2] = ["MPI_LB", "MPI_UB"];
+
+/// The combiners that it removed. No datatype has one, so each needs only a value that is free.
+pub const REMOVED_COMBINERS: [(&str, &str); 3] = [
+    ("MPI_COMBINER_HVECTOR_INTEGER", "197"),
+    ("MPI_COMBINER_HINDEXED_INTEGER", "198"),
+    ("MPI_COMBINER_STRUCT_INTEGER", "199"),
+];
+
 pub struct Constant {
     pub name: &'static str,
     pub values: [Option<i64>; COLUMNS],

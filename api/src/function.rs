@@ -39,7 +39,7 @@ pub struct Function {
     pub quiet: bool,
     /// Its errors go to the handler of this kind of object's null handle.
     pub raises_on_null: Option<&'static str>,
-    /// The standard has it no longer, so the header does not declare it.
+    /// The standard ABI lacks it.
     pub removed: bool,
     c_only: bool,
     no_f08: bool,

@@ -1,21 +1,26 @@
-//! Generates `mpi.h`, the header of the standard ABI.
+//! Generates `mpi.h`: the standard ABI, and what older sources need beyond it.
 
 use std::collections::HashSet;
 
-use crate::constant::{self, Form, Section};
+use crate::constant::{self, Form, REMOVED_COMBINERS, REMOVED_HANDLES, Section};
 use crate::function::{self, Function};
 
 pub fn header() -> String {
     let mut sections = constant::sections();
-    sections.retain(|section| !section.hidden);
-    let mut functions = function::all();
-    functions.retain(|function| !function.removed);
+    let mut removed: Vec<_> = sections.extract_if(.., |section| section.hidden).collect();
+    for section in &mut removed {
+        section.constants.retain(|constant| REMOVED_HANDLES.contains(&constant.name));
+    }
+    removed.retain(|section| !section.constants.is_empty());
+    let combiners = REMOVED_COMBINERS.map(|(name, value)| format!("#define {name} {value}\n"));
+    let functions = function::all();
     let prototypes =
         |prefix| functions.iter().map(|function| prototype(prefix, function)).collect::<String>();
     include_str!("../mpi.h.in")
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
         .replace("@HANDLES@\n", &handle_types(&sections))
         .replace("@CONSTANTS@\n", &constants(&sections))
+        .replace("@REMOVED@\n", &(combiners.concat() + &constants(&removed)))
         .replace("@FUNCTIONS@\n", &format!("{}\n{}", prototypes(""), prototypes("P")))
 }
 

@@ -1,4 +1,4 @@
-// The functions that MPI 3.0 removed, which old binaries still import.
+// The functions that MPI 3.0 removed, which old programs still call.
 #include "../c/check.h"
 
 // Open MPI's header has these only if it was configured so.
@@ -9,6 +9,7 @@ extern struct ompi_predefined_datatype_t ompi_mpi_lb, ompi_mpi_ub, ompi_mpi_shor
 #define MPIX_C_FLOAT16 ((MPI_Datatype)&ompi_mpi_short_float)
 #endif
 
+#ifndef VERBATIM_VERSION
 int MPI_Address(void *, MPI_Aint *);
 int MPI_Type_hvector(int, int, MPI_Aint, MPI_Datatype, MPI_Datatype *);
 int MPI_Type_hindexed(int, int *, MPI_Aint *, MPI_Datatype, MPI_Datatype *);
@@ -19,6 +20,7 @@ int MPI_Type_ub(MPI_Datatype, MPI_Aint *);
 int MPI_Errhandler_create(MPI_Comm_errhandler_function *, MPI_Errhandler *);
 int MPI_Errhandler_set(MPI_Comm, MPI_Errhandler);
 int MPI_Errhandler_get(MPI_Comm, MPI_Errhandler *);
+#endif
 
 static void spans(MPI_Datatype type, MPI_Aint lower, MPI_Aint upper) {
     MPI_Aint found;
@@ -102,17 +104,21 @@ static void fortran_2008_statuses(void) {
     CHECK_STATUS(back, 3, 7, MPI_INT, 5);
 }
 
+#ifndef VERBATIM_VERSION
 static void half_precision(void) {
     uint16_t one = 0x3c00, sum = 0x4000; // 1 and 2
     MPI_Reduce_local(&one, &sum, 1, MPIX_C_FLOAT16, MPI_SUM);
     CHECK_EQ(sum, 0x4200);
 }
+#endif
 
 int main(void) {
     start();
     RUN(datatypes);
     RUN(markers);
+#ifndef VERBATIM_VERSION
     RUN(half_precision);
+#endif
     RUN(error_handlers);
     RUN(fortran_2008_statuses);
     return MPI_Finalize();

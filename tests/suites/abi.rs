@@ -36,12 +36,17 @@ fn reference_header() -> Result<PathBuf> {
     Ok(Peer::Mpich.prefix().join("include/mpi_abi.h"))
 }
 
-/// The names that MPICH's header cannot vouch for: those for C that works with Fortran, which are
-/// beyond the standard ABI, and two functions of the standard that MPICH lacks.
+const REMOVED: &str = "LB UB COMBINER_HVECTOR_INTEGER COMBINER_HINDEXED_INTEGER \
+    COMBINER_STRUCT_INTEGER Address Type_hvector Type_hindexed Type_struct Type_extent Type_lb \
+    Type_ub Errhandler_create Errhandler_set Errhandler_get";
+
+/// The names that MPICH's header cannot vouch for: those for C that works with Fortran and those that
+/// MPI 3.0 removed, which are beyond the standard ABI, and two functions that MPICH lacks.
 fn has_no_reference(name: &str) -> bool {
-    let fortran = ["_c2f", "_f2c", "_f082", "MPI_F_", "MPI_F08_"];
+    let fortran = ["_c2f", "_f2c", "_f082", "_f2f08", "MPI_F_", "MPI_F08_"];
     let lacking = ["MPI_Psend_init_c", "MPI_Precv_init_c"];
     fortran.iter().chain(&lacking).any(|part| name.contains(part))
+        || name.split_once('_').is_some_and(|(_, rest)| REMOVED.split(' ').any(|it| it == rest))
 }
 
 fn constants_have_the_standard_values() -> Result<()> {
@@ -127,7 +132,8 @@ fn the_header_compiles_in_every_dialect() -> Result<()> {
     // A macro is compiled only where it is used.
     let uses: String =
         constants(&our_header())?.iter().map(|name| format!("(void)({name});\n")).collect();
-    let text = format!("#include <mpi.h>\n#include <mpi.h>\nvoid use_all(void) {{\n{uses}}}\n");
+    let includes = ["mpi.h", "mpi-ext.h", "mpio.h"].map(|it| format!("#include <{it}>\n")).concat();
+    let text = format!("{includes}void use_all(void) {{\n{uses}}}\n");
     let source = Workshop::new("abi/dialects")?.write("uses.c", &text)?;
     for (language, dialect) in [("c", "c89"), ("c", "c11"), ("c++", "c++98"), ("c++", "c++17")] {
         let flags = ["-fsyntax-only", "-pedantic", "-x", language, &format!("-std={dialect}")];

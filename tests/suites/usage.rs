@@ -80,8 +80,11 @@ fn the_library_works_under_rtld_local() -> Result<()> {
 
 fn functions_that_the_standard_removed_still_work() -> Result<()> {
     let workshop = Workshop::new("usage/removed")?;
-    let removed = workshop.build(&mut mpich_mpicc()?, &program("removed.c"))?;
-    Job::new(&workshop, Binding::Mpich)?.run(1, &removed, &[]).map(drop)
+    for (mut cc, binding) in [(mpicc(), Binding::Standard), (mpich_mpicc()?, Binding::Mpich)] {
+        let removed = workshop.build(&mut cc, &program("removed.c"))?;
+        Job::new(&workshop, binding)?.run(1, &removed, &[])?;
+    }
+    Ok(())
 }
 
 fn the_benchmark_moves_the_right_data() -> Result<()> {

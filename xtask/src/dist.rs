@@ -29,6 +29,12 @@ const ARTIFACTS: &[(&str, &str, &str)] = &[
 const COMMANDS: [&str; 9] =
     ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77"];
 
+/// Other MPIs' headers that sources include, and what each has to say here.
+const OTHER_HEADERS: [(&str, &str); 2] = [
+    ("mpi-ext.h", "Verbatim has none of Open MPI's extensions, and takes no buffer on a GPU."),
+    ("mpio.h", "MPI-IO is in mpi.h."),
+];
+
 pub const MPICH_ALIASES: &[&str] = MPICH.aliases;
 
 #[derive(Clone, Copy)]
@@ -67,6 +73,10 @@ pub fn build_as(profile: Profile) -> Result<()> {
     }
     replace(&dist.join("include/mpi.h"), |new| Ok(fs::write(new, api::header())?))?;
     replace(&dist.join("include/mpif.h"), |new| Ok(fs::write(new, api::modules::mpif_h())?))?;
+    for (name, remark) in OTHER_HEADERS {
+        let text = format!("/* {remark} */\n\n#include \"mpi.h\"\n");
+        replace(&dist.join("include").join(name), |new| Ok(fs::write(new, text)?))?;
+    }
 
     let lib = dist.join("lib");
     replace(&lib.join("libmpi_abi.so"), |new| Ok(symlink(STANDARD.soname, new)?))?;

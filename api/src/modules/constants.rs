@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::declaration::Type;
 use super::{Binding, rows};
-use crate::constant::{self, Form};
+use crate::constant::{self, Form, REMOVED_COMBINERS, REMOVED_HANDLES};
 
 /// C's constants that Fortran has by another name, and what it adds, as it counts from 1.
 const RENAMED: [(&str, &str, i64); 4] = [
@@ -20,16 +20,6 @@ const KINDS: [(&str, &str); 4] = [
     ("MPI_ADDRESS_KIND", "SELECTED_INT_KIND(18)"),
     ("MPI_OFFSET_KIND", "SELECTED_INT_KIND(18)"),
     ("MPI_COUNT_KIND", "SELECTED_INT_KIND(18)"),
-];
-
-/// Handles that MPI 3.0 removed, and that programs still name in every binding.
-const REMOVED: [&str; 2] = ["MPI_LB", "MPI_UB"];
-
-/// The combiners that it removed. No datatype has one, so each needs only a value that is free.
-const REMOVED_COMBINERS: [(&str, &str); 3] = [
-    ("MPI_COMBINER_HVECTOR_INTEGER", "197"),
-    ("MPI_COMBINER_HINDEXED_INTEGER", "198"),
-    ("MPI_COMBINER_STRUCT_INTEGER", "199"),
 ];
 
 pub struct Constant {
@@ -86,7 +76,7 @@ pub fn of_binding(has_sections: bool) -> Vec<Constant> {
     for section in constant::sections() {
         let Form::Handle { object } = section.form else { continue };
         for constant in &section.constants {
-            if !section.hidden || REMOVED.contains(&constant.name) {
+            if !section.hidden || REMOVED_HANDLES.contains(&constant.name) {
                 let (of_type, value) =
                     (Type::Handle(object.into()), constant.standard().to_string());
                 all.push(Constant { name: constant.name, of_type, value });
