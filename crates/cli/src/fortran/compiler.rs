@@ -1,16 +1,16 @@
 //! Which Fortran compiler a command runs. It is asked each time, because a script or a cache of
 //! the same name may run another tomorrow.
 
+use std::env;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{self, Path};
 use std::process::{Command, Output};
-use std::{env, io};
 
 use api::modules::Dialect;
 
 use crate::Failure;
-use crate::wrapper::Language;
+use crate::wrapper::Chosen;
 
 /// The first versions whose array descriptors the library reads.
 const GNU_WITH_DESCRIPTORS: u32 = 8;
@@ -19,16 +19,15 @@ const LLVM_WITH_DESCRIPTORS: u32 = 19;
 const GNU_COMPARING_CALLS: u32 = 10;
 
 pub(super) struct Compiler {
-    /// Never empty.
-    command: Vec<OsString>,
+    command: Chosen,
     /// Its answer to `--version`. One that does not know the flag names itself as it complains.
     banner: String,
 }
 
 impl Compiler {
-    pub fn identify(mut command: Vec<OsString>) -> Result<Self, Failure> {
+    pub fn identify(mut command: Chosen) -> Result<Self, Failure> {
         // The modules are built in another directory.
-        for word in &mut command {
+        for word in &mut command.words {
             if word.as_encoded_bytes().contains(&b'/') && Path::new(word).exists() {
                 *word = path::absolute(&word).map_or_else(|_| word.clone(), OsString::from);
             }
@@ -45,12 +44,12 @@ impl Compiler {
         &self,
         complete: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Output, Failure> {
-        let refuse = |cause: io::Error| Language::Fortran.cannot_run(&self.command[0], &cause);
-        complete(Command::new(&self.command[0]).args(&self.command[1..])).output().map_err(refuse)
+        let (words, refuse) = (&self.command.words, |cause| self.command.cannot_run(&cause));
+        complete(Command::new(&words[0]).args(&words[1..])).output().map_err(refuse)
     }
 
     pub fn name(&self) -> &Path {
-        self.command[0].as_ref()
+        self.command.words[0].as_ref()
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -72,7 +71,7 @@ impl Compiler {
     /// The name of its modules in the cache. Machines of different kinds may share one.
     pub fn key(&self) -> String {
         let mut hasher = DefaultHasher::new();
-        (env!("MODULES_FINGERPRINT"), env::consts::ARCH, &self.command, &self.banner)
+        (env!("MODULES_FINGERPRINT"), env::consts::ARCH, &self.command.words, &self.banner)
             .hash(&mut hasher);
         format!("fortran-{:016x}", hasher.finish())
     }
@@ -106,6 +105,7 @@ fn major(version: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wrapper::Language;
 
     #[test]
     fn a_banner_gives_the_dialect_and_whether_calls_are_compared() {
@@ -121,7 +121,8 @@ mod tests {
             ("nvfortran 24.7-0 64-bit target on x86-64 Linux", Dialect::Other, false),
             ("", Dialect::Other, false),
         ] {
-            let compiler = Compiler { command: Vec::new(), banner: banner.into() };
+            let command = Chosen { language: Language::Fortran, words: Vec::new(), source: None };
+            let compiler = Compiler { command, banner: banner.into() };
             let found = (compiler.dialect(), compiler.compares_calls());
             assert_eq!(found, (dialect, compares_calls), "{banner}");
         }

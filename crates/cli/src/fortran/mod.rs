@@ -13,6 +13,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::Failure;
+use crate::wrapper::Chosen;
 use compiler::Compiler;
 
 /// The library of the Fortran entry points, which calls the C library.
@@ -28,10 +29,12 @@ pub(crate) struct Modules {
 }
 
 impl Modules {
-    /// Finds or builds those for the compiler `command`, which is about to be given `arguments`.
-    pub fn prepare(command: &[OsString], arguments: &[OsString]) -> Result<Self, Failure> {
+    /// Finds or builds those for a compiler that is about to be given `arguments`.
+    pub fn prepare(chosen: &Chosen, arguments: &[OsString]) -> Result<Self, Failure> {
+        let command = &chosen.words[..];
         flags::refuse_long_integers(&[command, arguments].concat())?;
-        let compiler = Compiler::identify(flags::for_modules(command, arguments))?;
+        let words = flags::for_modules(command, arguments);
+        let compiler = Compiler::identify(Chosen { words, ..*chosen })?;
         let directory = cache::entry(&compiler.key(), |place| build::modules(&compiler, place))?;
         // `mpif.h` declares no interfaces, and one routine takes buffers of many types.
         let lenience = compiler.compares_calls().then(|| "-fallow-argument-mismatch".into());

@@ -24,6 +24,15 @@ pub(super) struct Choice {
     command: String,
 }
 
+/// The compiler to run.
+pub(crate) struct Chosen {
+    pub language: Language,
+    /// With its first arguments; never empty.
+    pub words: Vec<OsString>,
+    /// The flag or variable that named it, unless it is the default.
+    pub source: Option<&'static str>,
+}
+
 impl Language {
     fn variable(self) -> &'static str {
         match self {
@@ -56,10 +65,9 @@ impl Language {
         Some(Choice { source: flags.iter().find(|it| **it == flag)?, command: command.into() })
     }
 
-    /// The compiler and its first arguments; never empty.
-    pub(super) fn compiler(self, typed: Option<&Choice>) -> Result<Vec<OsString>, Failure> {
+    pub(super) fn compiler(self, typed: Option<&Choice>) -> Result<Chosen, Failure> {
         if let Some(choice) = typed {
-            return choice.words();
+            return self.choose(choice);
         }
         let source = self.variable();
         // A bad value in a run-time setting is no reason to stop a build.
@@ -71,29 +79,43 @@ impl Language {
             Self::Fortran => settings.fc,
         };
         let is_set = env::var_os(source).is_some_and(|value| !value.is_empty());
-        let foreign = if is_set { None } else { self.foreign_compiler() };
-        foreign.map_or_else(|| Choice { source, command }.words(), Ok)
+        let own = self.choose(&Choice { source, command })?;
+        Ok(if is_set {
+            own
+        } else {
+            self.foreign_compiler().unwrap_or(Chosen { source: None, ..own })
+        })
+    }
+
+    fn choose(self, choice: &Choice) -> Result<Chosen, Failure> {
+        Ok(Chosen { language: self, words: choice.words()?, source: Some(choice.source) })
     }
 
     /// One that names a wrapper is passed over: it is CMake's, for a project with `CC=mpicc`.
-    fn foreign_compiler(self) -> Option<Vec<OsString>> {
-        let words = |&source| Choice { source, command: env::var(source).ok()? }.words().ok();
-        self.foreign_variables().iter().find_map(words)
+    fn foreign_compiler(self) -> Option<Chosen> {
+        let named = |&source| self.choose(&Choice { source, command: env::var(source).ok()? }).ok();
+        self.foreign_variables().iter().find_map(named)
+    }
+}
+
+impl Chosen {
+    pub(super) fn exec(&self, command: &[OsString]) -> Failure {
+        self.cannot_run(&Command::new(&command[0]).args(&command[1..]).exec())
     }
 
-    pub(super) fn exec(self, command: &[OsString]) -> Failure {
-        self.cannot_run(&command[0], &Command::new(&command[0]).args(&command[1..]).exec())
-    }
-
-    pub fn cannot_run(self, compiler: &OsStr, cause: &io::Error) -> Failure {
+    pub fn cannot_run(&self, cause: &io::Error) -> Failure {
         let status = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        let (language, usual) = match self {
-            Self::C => ("C", "GCC or Clang"),
-            Self::Cxx => ("C++", "GCC or Clang"),
-            Self::Fortran => ("Fortran", "gfortran"),
+        let (language, usual) = match self.language {
+            Language::C => ("C", "GCC or Clang"),
+            Language::Cxx => ("C++", "GCC or Clang"),
+            Language::Fortran => ("Fortran", "gfortran"),
         };
+        let (compiler, variable) = (&self.words[0], self.language.variable());
         let error = format!("cannot run the {language} compiler {compiler:?}: {cause}");
-        let help = format!("install {usual}, or name a compiler in {}", self.variable());
+        let help = match self.source {
+            Some(source) => format!("{source} chose it: install it, or name another there"),
+            None => format!("install {usual}, or name a compiler in {variable}"),
+        };
         Failure(status, Error::new(error).with_help(help))
     }
 }

@@ -11,7 +11,7 @@ use crate::fortran::Modules;
 use crate::install::Install;
 use crate::{Failure, VERSION, print, quote};
 use additions::Additions;
-pub(crate) use language::Language;
+pub(crate) use language::{Chosen, Language};
 use request::{Query, Request};
 
 /// Returns only if it answered a query, or could not run the compiler.
@@ -32,10 +32,10 @@ pub(crate) fn run(
 
     let command = |links: bool| {
         let link = if links && !request.stops_early { additions.link() } else { Vec::new() };
-        [&compiler[..], &additions.compile(), arguments, &link].concat()
+        [&compiler.words[..], &additions.compile(), arguments, &link].concat()
     };
     let answer = match request.query {
-        None => return Err(language.exec(&command(request.has_input()))),
+        None => return Err(compiler.exec(&command(request.has_input()))),
         Some(Query::Command) => command(*arguments != ["-v"] && *arguments != ["--version"]),
         Some(Query::CompileCommand) => command(false),
         Some(Query::CompileFlags) => additions.compile(),
@@ -43,7 +43,7 @@ pub(crate) fn run(
         Some(Query::IncludeDirs) => additions.directories(install.include()),
         Some(Query::LibraryDirs) => additions.directories(install.lib()),
         Some(Query::Libraries) => additions.libraries(),
-        Some(Query::Compiler) => compiler,
+        Some(Query::Compiler) => compiler.words,
         // Meson takes the first number, and compares it with the version that a project asks for.
         Some(Query::Version) => {
             return print(format!("MPI {}.0, Verbatim {VERSION}\n", api::library::mpi_version()));

@@ -116,6 +116,10 @@ fn a_static_link_has_no_run_path_and_no_shared_mpi() {
 fn mistakes_are_explained() {
     let with = |compiler| command("mpicc", "a.c").env("VERBATIM_CC", compiler).run();
     with("no-such-cc").failure(127, &["no-such-cc", "VERBATIM_CC"]);
+    for (wrapper, variable) in [("mpicc", "OMPI_CC"), ("mpifort", "I_MPI_FC")] {
+        let outcome = command(wrapper, "a.o").env_clear().env(variable, "no-such-cc").run();
+        outcome.failure(127, &["no-such-cc", variable]);
+    }
     with("mpicc").failure(2, &["plain compiler"]);
     with("'cc").failure(2, &["quotes"]);
     command("mpicc", "-showme:lnik").run().failure(2, &["nearest is -showme:link"]);
