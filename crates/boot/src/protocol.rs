@@ -22,10 +22,6 @@ use crate::Error;
 
 /// Holds the [`Ticket`].
 pub const TICKET_VARIABLE: &str = "VERBATIM_TICKET";
-/// Tells scripts their rank. The library does not read it.
-pub const RANK_VARIABLE: &str = "VERBATIM_RANK";
-/// Tells scripts the number of ranks. The library does not read it.
-pub const SIZE_VARIABLE: &str = "VERBATIM_SIZE";
 
 /// The launcher admits only its own version, which also keeps a job's ranks on one wire format.
 pub const GREETING: &str = concat!("Verbatim ", env!("CARGO_PKG_VERSION"));

@@ -11,3 +11,12 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         (if shortened { edits.min(1) } else { edits }, edits)
     })
 }
+
+/// The nearest candidate, if `typed` is so like it as to be a slip or a short form.
+pub fn slip_for<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    nearest(&typed, candidates).filter(|candidate| {
+        let candidate = candidate.to_lowercase();
+        candidate.starts_with(&typed) || strsim::osa_distance(&typed, &candidate) <= typed.len() / 3
+    })
+}

@@ -13,7 +13,7 @@ use boot::settings::{self, RemoteStart, Settings};
 use crate::commission::Heirloom;
 use crate::failure::Failure;
 use crate::hosts::{Host, HostId, Request, Roster, Surroundings, Turn};
-use crate::mapping::{self, Demand, Machine, MapBy, Unmapped};
+use crate::mapping::{self, Demand, Machine, MapBy, Rotation, Unmapped};
 use crate::options::{self, Options, PerHost};
 use crate::output;
 use crate::placement::Layout;
@@ -148,6 +148,9 @@ pub(crate) fn demands(
         }
         let mut policy: MapBy = program.map_by.or(first.map_by).unwrap_or_default();
         policy.counts_threads |= options.count_threads;
+        if options.ranks_by_slot && policy.rotation == Rotation::Node {
+            policy.rotation = Rotation::Span;
+        }
         policy.oversubscribe = policy.oversubscribe.or(options.oversubscribe);
         let per_host = match if counts_by_host { program.per_host } else { first.per_host } {
             Some(PerHost::AtATime(count)) => Some(count),

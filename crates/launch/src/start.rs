@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use boot::Error;
-use boot::protocol::{RANK_VARIABLE, SIZE_VARIABLE, TICKET_VARIABLE, Ticket};
+use boot::protocol::{TICKET_VARIABLE, Ticket};
 use rustix::io::Errno;
 use sys::process::{self, Pid, Spawner};
 
@@ -147,11 +147,10 @@ impl<'a> Starter<'a> {
             .env_clear()
             .envs(&program.environment)
             .env(TICKET_VARIABLE, ticket.to_string())
-            .env(RANK_VARIABLE, ticket.rank.to_string())
-            .env(SIZE_VARIABLE, ticket.size.to_string())
             .stdin(input)
             .stdout(ranks_stdout)
             .stderr(ranks_stderr);
+        program.tell_position(&mut command, seat, self.size);
         if let Some(directory) = &program.directory {
             command.current_dir(directory);
         }

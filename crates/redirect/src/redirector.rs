@@ -16,6 +16,10 @@ use crate::text::{Text, split_path};
 const OPEN_MPI_HANDLES: &[u8] = b"ompi_mpi_";
 const REBUILD: &[u8] =
     b"\n  help: rebuild it with Verbatim's mpicc or mpifort, or start it with its own MPI's mpiexec";
+const MATCH_THEM: &[u8] = b"\n  help: build or install both for the same MPI";
+/// Verbatim's wrappers can build for no other ABI.
+const MATCH_THE_STANDARD: &[u8] = b"\n  help: rebuild the one that is not for libmpi_abi with \
+    Verbatim's wrappers, as in `pip install --force-reinstall --no-binary mpi4py mpi4py`";
 
 pub enum Answer<'a> {
     AsAsked,
@@ -28,9 +32,10 @@ pub struct Redirector {
     directory: Text,
     program: Text,
     reporter: Reporter,
-    /// The process's one ABI, and the object that first asked for it.
+    /// The process's one ABI.
     chosen: Option<Abi>,
-    chooser: Text,
+    /// The first object that is linked to it. One that only opens it may be a mere tool, as ctypes is.
+    user: Option<Text>,
     /// `ldd` is at work, and no code will run.
     is_listing: bool,
     answer: Text,
@@ -45,7 +50,7 @@ impl Redirector {
             program: Text::of(&[start.program()]),
             reporter: Reporter::new(start),
             chosen: None,
-            chooser: Text::of(&[]),
+            user: None,
             is_listing: start.variable("LD_TRACE_LOADED_OBJECTS").is_some(),
             answer: Text::of(&[]),
         })
@@ -65,10 +70,17 @@ impl Redirector {
             }
             _ => return Answer::AsAsked,
         };
-        if let Some(chosen) = self.choose(abi, asker).filter(|_| may_run) {
-            let (asker, chosen) = (self.name_of(asker), chosen.soname().as_bytes());
+        if let Some(chosen) = self.choose(abi).filter(|_| may_run) {
+            let (asker, help) = (self.name_of(asker), remedy([chosen, abi]));
             let why = b", because a process can have one MPI ABI only, and this has ";
-            self.reporter.warn(&[asker, b" cannot open ", name, why, chosen]);
+            self.reporter.warn(&[
+                asker,
+                b" cannot open ",
+                name,
+                why,
+                chosen.soname().as_bytes(),
+                help,
+            ]);
             return Answer::NotFound;
         }
         self.answer.set(&[self.directory.as_bytes(), soname.as_bytes()]);
@@ -103,18 +115,21 @@ impl Redirector {
             let which = "Open MPI 1, which is older than the ABIs that Verbatim has";
             self.refuse_other(self.name_of(object), name, which);
         }
-        if let Some(chosen) = self.choose(abi, object) {
+        if let Some(chosen) = self.choose(abi) {
             self.reporter.refuse(&[
                 b"one process cannot use two MPI ABIs\n  ",
-                self.chooser.as_bytes(),
+                self.user.as_ref().unwrap_or(&self.program).as_bytes(),
                 b" needs ",
                 chosen.soname().as_bytes(),
                 b", and ",
                 self.name_of(object),
                 b" needs ",
                 name,
-                b"\n  help: build or install both for the same MPI",
+                remedy([chosen, abi]),
             ]);
+        }
+        if self.user.is_none() {
+            self.user = Some(Text::of(&[self.name_of(object)]));
         }
     }
 
@@ -123,10 +138,7 @@ impl Redirector {
     }
 
     /// Makes `abi` the process's, or returns the other one that it has.
-    fn choose(&mut self, abi: Abi, asker: &Object) -> Option<Abi> {
-        if self.chosen.is_none() {
-            self.chooser = Text::of(&[self.name_of(asker)]);
-        }
+    fn choose(&mut self, abi: Abi) -> Option<Abi> {
         Some(*self.chosen.get_or_insert(abi)).filter(|chosen| chosen.0 != abi.0)
     }
 
@@ -165,4 +177,9 @@ impl Redirector {
         let path = object.path().to_bytes();
         if path.is_empty() { self.program.as_bytes() } else { path }
     }
+}
+
+/// For a process that wants both of these.
+fn remedy(abis: [Abi; 2]) -> &'static [u8] {
+    if abis.iter().any(|abi| abi.0 == "standard") { MATCH_THE_STANDARD } else { MATCH_THEM }
 }

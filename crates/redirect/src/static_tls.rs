@@ -9,6 +9,7 @@ use core::{ptr, str};
 
 use crate::kernel::{self, File};
 use crate::object::Object;
+use crate::report::Reporter;
 use crate::start::{Start, value_of};
 use crate::text::Text;
 
@@ -21,25 +22,51 @@ const ALLOWANCE: usize = 512;
 /// For the libraries that are not yet mapped.
 const MARGIN: usize = 2048;
 const MOST_VARIABLES: usize = 8192;
+/// How the names begin of the libraries that valgrind puts in `LD_PRELOAD`.
+const VALGRINDS: &[u8] = b"vgpreload_";
 const PT_TLS: u32 = 7;
 
 pub struct StaticTls {
     start: Start,
     needed: usize,
+    /// The reserve that the user has been told to ask for.
+    advised: usize,
 }
 
 impl StaticTls {
     pub fn new(start: Start) -> Self {
-        Self { start, needed: 0 }
+        Self { start, needed: 0, advised: 0 }
     }
 
     pub fn make_room_for(&mut self, object: &Object) {
         if object.has_static_tls() {
             self.needed += tls_size(object).unwrap_or(0);
-            if self.needed > ALLOWANCE && self.needed - ALLOWANCE > self.reserve() {
-                self.start_again();
+            if self.needed > ALLOWANCE && self.needed - ALLOWANCE > self.reserve().max(self.advised)
+            {
+                if self.is_under_valgrind() {
+                    self.advise();
+                } else {
+                    self.start_again();
+                }
             }
         }
+    }
+
+    /// Then the program would start again outside valgrind, which would find no error.
+    fn is_under_valgrind(&self) -> bool {
+        let preloaded = self.start.variable("LD_PRELOAD").unwrap_or_default();
+        preloaded.windows(VALGRINDS.len()).any(|part| part == VALGRINDS)
+    }
+
+    #[inline(never)]
+    fn advise(&mut self) {
+        self.advised = self.needed + MARGIN;
+        let setting = Text::of(&[TUNABLES.as_bytes(), b"=", TUNABLE]).with_number(self.advised);
+        Reporter::new(self.start).warn(&[
+            self.start.program(),
+            b" may have too little room for thread-local data under valgrind\n  help: set ",
+            setting.as_bytes(),
+        ]);
     }
 
     fn reserve(&self) -> usize {
@@ -51,7 +78,7 @@ impl StaticTls {
     /// If it cannot, the loader goes on, and says so if the room does run out.
     #[inline(never)]
     fn start_again(&self) -> Option<()> {
-        let Self { start, needed } = *self;
+        let Self { start, needed, .. } = *self;
         let program = kernel::link_target(c"/proc/self/exe").filter(|_| !start.is_by_loader())?;
         let mut tunables = Text::of(&[TUNABLES.as_bytes(), b"="]);
         start.variable(TUNABLES).into_iter().for_each(|users| tunables.add(&[users, b":"]));

@@ -10,7 +10,7 @@ pub struct Text {
 }
 
 impl Text {
-    /// glibc ignores an entry of `LD_AUDIT` that has half as many. A thread's stack may be small.
+    /// Enough for a message with several paths. No more, since a thread's stack may be small.
     pub const MOST: usize = 2047;
 
     pub fn of(parts: &[&[u8]]) -> Self {

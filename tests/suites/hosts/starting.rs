@@ -18,6 +18,7 @@ pub fn tests() -> Vec<Trial> {
         odd_bytes_arrive_unchanged_under_any_login_shell,
         the_environment_travels_but_for_what_belongs_to_a_host,
         ranks_are_bound_on_their_own_hosts,
+        local_ranks_count_within_each_host,
     ]
 }
 
@@ -108,4 +109,13 @@ fn ranks_are_bound_on_their_own_hosts() -> Result<()> {
     let lines: Vec<_> = outcome.stdout.lines().collect();
     ensure!(lines.len() == 4 && !outcome.stdout.contains(['-', ',']), "{outcome}");
     mentions(&outcome, &outcome.stderr, &lines)
+}
+
+fn local_ranks_count_within_each_host() -> Result<()> {
+    let script = r#"for order in '' '--rank-by slot'; do
+            mpiexec -n 3 -host node0:2,node1:2 --map-by node $order sh -c \
+                "$WHERE"':$MPI_LOCALRANKID/$VERBATIM_LOCAL_SIZE' | sort | xargs
+        done"#;
+    let expected = "0:node0:0/2 1:node1:0/1 2:node0:1/2\n0:node0:0/2 1:node0:1/2 2:node1:0/1\n";
+    prints(Site::new("local", &Plan::of(2))?.run(script)?, expected)
 }

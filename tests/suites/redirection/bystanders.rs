@@ -10,11 +10,12 @@ use crate::compile::program;
 pub fn tests() -> Vec<Trial> {
     let quick = crate::tests![
         other_programs_load_what_they_did,
+        a_shared_prefix_lends_only_its_mpi,
         calls_do_not_pass_through_it,
         large_thread_local_data_still_fits,
         another_auditor_stays,
     ];
-    let long = crate::tests![sanitizers_work, valgrind_works, gdb_works];
+    let long = crate::tests![sanitizers_work, valgrind_works, valgrind_is_not_escaped, gdb_works];
     quick.into_iter().chain(long.into_iter().map(|it| it.with_ignored_flag(true))).collect()
 }
 
@@ -25,6 +26,16 @@ fn other_programs_load_what_they_did() -> Result<()> {
         maps='grep -o "/.*" /proc/$$/maps | sort -u'
         comm -3 <(sh -c "$maps") <(mpiexec -n 1 sh -c "$maps") | xargs -d '\n' -n 1 basename"#;
     Shell::new("others")?.prints(script, "7 8\n7 8\nlibverbatim_redirect.so\n")
+}
+
+fn a_shared_prefix_lends_only_its_mpi() -> Result<()> {
+    let script = r#"mkdir prefix; cp -al "$DIST/bin" "$DIST/lib" prefix
+        fake libblas.so 'int whose = 1;'; mv libblas.so prefix/lib; fake libblas.so 'int whose = 2;'
+        link app 'extern whose; main() { printf("%d\n", whose); }' libblas.so -Wl,--enable-new-dtags
+        prefix/bin/mpiexec -n 1 ./app; prefix/bin/mpiexec -n 2 "$PINNED"
+        rm prefix/lib/libblas.so
+        prefix/bin/mpiexec -n 1 printenv LD_LIBRARY_PATH | grep -o prefix/lib"#;
+    Shell::new("shared")?.prints(script, "2\n2 on Verbatim\nprefix/lib\n")
 }
 
 /// After a lazy call, the program's table must hold the function itself, and not the loader's.
@@ -71,9 +82,21 @@ fn sanitizers_work() -> Result<()> {
 fn valgrind_works() -> Result<()> {
     packages::install(&["valgrind"])?;
     let script = r#"mpiexec -n 2 valgrind -q --error-exitcode=9 "$PINNED"
+        mpicc "$PROGRAMS/identity.c" -o own
+        VALGRIND_OPTS=-q mpiexec -n 1 valgrind --error-exitcode=9 ./own
         link leaks 'main() { malloc(77); }'
         mpiexec -n 1 valgrind --leak-check=full ./leaks 2>&1 | grep -c 'definitely lost: 77 bytes'"#;
-    Shell::new("valgrind")?.prints(script, "2 on Verbatim\n1\n")
+    Shell::new("valgrind")?.prints(script, "2 on Verbatim\n1 on Verbatim\n1\n")
+}
+
+fn valgrind_is_not_escaped() -> Result<()> {
+    packages::install(&["valgrind"])?;
+    let script = r#"fake libbig.so '__thread char big[40000] __attribute__((tls_model("initial-exec")));
+            last() { return ++big[39999]; }'
+        link app 'main() { ((char *)malloc(4))[5] = last(); }' libbig.so
+        export "$(mpiexec -n 1 valgrind -q ./app 2>&1 | sed -n 's/.*help: set //p')"
+        mpiexec -n 1 valgrind -q --error-exitcode=9 ./app"#;
+    Shell::new("escape")?.fails(script, 9, &["Invalid write"]).map(drop)
 }
 
 fn gdb_works() -> Result<()> {

@@ -23,6 +23,7 @@ pub fn tests() -> Vec<Trial> {
         other_hosts_are_redirected,
         env_serves_other_launchers,
         env_quotes_for_each_shell,
+        a_path_too_long_for_the_loader_is_refused,
     ];
     let long = crate::tests![env_serves_srun, every_mpis_programs_need_no_flag];
     quick.into_iter().chain(long.into_iter().map(|it| it.with_ignored_flag(true))).collect()
@@ -127,6 +128,16 @@ fn env_quotes_for_each_shell() -> Result<()> {
     shell.prints(csh, "1 on Verbatim\n")?;
     let colon = r#"mv "$(readlink link)" a:b; a:b/bin/mpiexec -n 2 "$PINNED""#;
     shell.fails(colon, 1, &["has a colon", "VERBATIM_REDIRECT=off"]).map(drop)
+}
+
+fn a_path_too_long_for_the_loader_is_refused() -> Result<()> {
+    let script = r#"rest=$(pwd -P)//lib/libverbatim_redirect.so
+        longest=$(printf "%0$((254 - $(printf %s "$rest" | wc -c)))d" 0)
+        mkdir $longest; cp -al "$DIST/bin" "$DIST/lib" $longest; $longest/bin/mpiexec -n 2 "$PINNED"
+        mv $longest 1$longest; 1$longest/bin/mpiexec -n 2 "$PINNED""#;
+    let outcome = Shell::new("long")?.fails(script, 1, &["longer than 254 bytes"])?;
+    ensure!(outcome.stdout == TWO, "{outcome}");
+    Ok(())
 }
 
 fn env_serves_srun() -> Result<()> {

@@ -11,6 +11,7 @@ pub fn tests() -> Vec<Trial> {
     let quick = crate::tests![
         an_older_abi_is_named,
         two_abis_cannot_share_a_process,
+        a_clash_with_the_standard_abi_names_the_remedy,
         a_missing_function_is_named,
         a_missing_library_is_named,
         a_static_mpi_is_refused,
@@ -52,6 +53,16 @@ fn two_abis_cannot_share_a_process() -> Result<()> {
         mpiexec -n 2 ./app"#;
     let phrases = ["two MPI ABIs", "app needs libmpi.so.12", "libsolver.so needs libmpi.so.40"];
     never_ran(Shell::new("two")?.fails(script, 126, &phrases)?)
+}
+
+/// As mpi4py's wheel does, the program opens its MPI before the module that is linked to it.
+fn a_clash_with_the_standard_abi_names_the_remedy() -> Result<()> {
+    let script = r#"link wheel.so 'int a;' -shared -Wl,--no-as-needed "$DIST/lib/libmpi.so.12"
+        link mine.so 'int b;' -shared -Wl,--no-as-needed "$DIST/lib/libmpi_abi.so.1"
+        link app 'main(int n, char **name) { while (*++name) dlopen(*name, 2); }' -ldl
+        mpiexec -n 1 ./app libmpi.so.12 ./wheel.so ./mine.so"#;
+    let phrases = ["wheel.so needs libmpi.so.12", "mine.so needs", "--no-binary mpi4py"];
+    Shell::new("standard")?.fails(script, 126, &phrases).map(drop)
 }
 
 fn a_missing_function_is_named() -> Result<()> {

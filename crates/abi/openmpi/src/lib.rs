@@ -1,4 +1,4 @@
-//! `libmpi.so.40`: the ABI of Open MPI 3, 4 and 5.
+//! `libmpi.so.40`: the ABI of Open MPI 3, 4 and 5. Programs of 4.1 and 5.0 have been run.
 
 #![allow(unsafe_code)]
 

@@ -89,7 +89,11 @@ impl Offer {
             _ if !self.reserve() => Ok(Answer::Taken),
             Self::PmiPort => {
                 let address = env::var("PMI_PORT").unwrap_or_default();
-                let pmi = Pmi::dial(&address, dialect(choices), required("PMI_ID", "PMI_PORT")?)?;
+                let pmi = Pmi::dial(
+                    &address,
+                    dialect(choices, heritage),
+                    required("PMI_ID", "PMI_PORT")?,
+                )?;
                 Ok(Answer::Joined(Origin::Pmi(pmi)))
             }
             Self::Pmix => {
@@ -139,7 +143,7 @@ fn take_socket(choices: &Choices, heritage: &Heritage) -> Result<Answer, Error> 
     let beacon = |group| format!("verbatim-joined-group-{group}-{rank}");
     if let Some(socket) = claim_socket(descriptor as RawFd) {
         heritage.groups().take(1).flat_map(|own| Beacon::raise(&beacon(own))).for_each(mem::forget);
-        let pmi = Pmi::inherit(socket, dialect(choices), rank, size)?;
+        let pmi = Pmi::inherit(socket, dialect(choices, heritage), rank, size)?;
         return Ok(Answer::Joined(Origin::Pmi(pmi)));
     }
     if heritage.groups().any(|group| Beacon::is_raised(&beacon(group))) {
@@ -156,9 +160,10 @@ fn take_socket(choices: &Choices, heritage: &Heritage) -> Result<Answer, Error> 
 }
 
 /// Every server speaks PMI-1. All the tasks of a Slurm step must choose the same version.
-fn dialect(choices: &Choices) -> Dialect {
+fn dialect(choices: &Choices, heritage: &Heritage) -> Dialect {
     let is_set = |name| env::var_os(name).is_some();
-    let is_hydra = is_set("MPI_LOCALNRANKS") || is_set("PMI_PORT");
+    let is_current = |name| is_set(name) && !heritage.came_through_slurm(&[name]);
+    let is_hydra = is_current("MPI_LOCALNRANKS") || is_set("PMI_PORT");
     match choices.pmi {
         PmiChoice::Pmi1 => Dialect::plain(Version::One),
         _ if is_set("PMI_JOBID") && is_set(STEP_TASKS) && !is_hydra => Dialect::SLURM,

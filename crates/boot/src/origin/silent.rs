@@ -4,7 +4,7 @@ use std::env;
 
 use super::heritage::Heritage;
 use super::number;
-use crate::Error;
+use crate::{Error, position};
 
 struct Sign {
     variable: &'static str,
@@ -72,6 +72,7 @@ const ADD_TO_SRUN: &str = "add --mpi=pmi2 or --mpi=pmix to srun";
 pub(super) fn refuse(heritage: &Heritage) -> Result<(), Error> {
     let is_current = |sign: &&Sign| {
         env::var_os(sign.variable).is_some()
+            && !position::is_echo(sign.variable)
             && (!heritage.came_through_slurm(&[sign.variable])
                 || sign.variable == STEP_TASKS && !heritage.is_in_batch_script())
     };

@@ -22,7 +22,8 @@ use kinds::{Bytes, Count, Kind, LibraryPath, ShellCommand};
 pub use ports::{CacheMode, PortName, Ports};
 use ports::{GidIndex, PartitionKey, PortList};
 
-use crate::protocol::{RANK_VARIABLE, SIZE_VARIABLE, TICKET_VARIABLE};
+use crate::position;
+use crate::protocol::TICKET_VARIABLE;
 use crate::{Error, nearest};
 
 const PREFIX: &str = "VERBATIM_";
@@ -212,7 +213,8 @@ pub fn unknown_names(variables: impl IntoIterator<Item = OsString>) -> Vec<Error
     let warn = |name: OsString| {
         let name = name.to_string_lossy();
         let (prefix, typed) = name.split_at_checked(PREFIX.len())?;
-        let mut known = NAMES.iter().chain(&[TICKET_VARIABLE, RANK_VARIABLE, SIZE_VARIABLE]);
+        let positions = position::ALL.map(|variable| variable.name);
+        let mut known = NAMES.iter().chain(&positions).chain(&[TICKET_VARIABLE]);
         if !prefix.eq_ignore_ascii_case(PREFIX) || known.any(|known| *known == name) {
             return None;
         }

@@ -30,6 +30,23 @@ fn other_launchers_spellings_have_their_effect() {
     assert_eq!(interfaces.success(), "ib0\n");
     let cpus = |flags| script(flags, "grep Cpus_allowed_list /proc/self/status").run().success();
     assert_eq!(cpus("-n 1 --bind-to-core"), cpus("-n 1 --bind-to core"));
+    let flags = "-launcher fork -bootstrap ssh --noprefix --rank-by core --output tag";
+    let tagged = |flags| mpiexec(&format!("-n 1 {flags} echo hi")).run().success();
+    assert_eq!(tagged(flags), tagged("--tag-output"));
+}
+
+#[test]
+fn scripts_find_their_place_by_any_launchers_names() {
+    let show = "echo $VERBATIM_LOCAL_RANK/$VERBATIM_LOCAL_SIZE $PMI_RANK/$PMI_SIZE \
+        $MPI_LOCALRANKID/$MPI_LOCALNRANKS $OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE \
+        $OMPI_COMM_WORLD_LOCAL_RANK/$OMPI_COMM_WORLD_LOCAL_SIZE $OMPI_COMM_WORLD_NODE_RANK/2 \
+        $MV2_COMM_WORLD_RANK/$MV2_COMM_WORLD_SIZE \
+        $MV2_COMM_WORLD_LOCAL_RANK/$MV2_COMM_WORLD_LOCAL_SIZE $PMI_FD";
+    let inside_another = |flags| format!("-n 1 '{VERBATIM}' mpiexec {flags}");
+    let lines = script(&inside_another("-n 2"), show).env("PMI_FD", "99").run().sorted();
+    assert_eq!(lines, ["0/2", "1/2"].map(|place| [place; 8].join(" ")));
+    let plain = script(&inside_another("-n 1 -x VERBATIM_REDIRECT=off"), show).run();
+    assert_eq!(plain.success(), "0/1 / / / / /2 / /\n");
 }
 
 #[test]
@@ -122,7 +139,13 @@ fn bad_command_lines_are_explained() {
         ("--map-by sokcet true", "\"sokcet\" has no meaning"),
         ("-n 1 --map-by slot:PE=99999 true", "cannot bind"),
         ("-mca btl usnic true", "choose from openib"),
-        ("--rank-by core true", "does not support --rank-by"),
+        ("--rank-by node true", "does not support --rank-by node"),
+        ("-launcher slurm true", "VERBATIM_REMOTE_START"),
+        ("--output xml true", "does not support --output xml"),
+        ("--cpu-set 0 true", "taskset"),
+        ("--cpus-per-proc 2 true", "PE=N"),
+        ("--npersocket 2 true", "ppr:N:socket"),
+        ("--leave-session-attached true", "help: `mpiexec --help`"),
         ("-n 4 -x VERBATIM_SHM_RINGS=65 true", "0 to 64"),
     ] {
         mpiexec(line).run().failure(2, &[phrase]);

@@ -120,6 +120,12 @@ fn alone_it_is_one_rank_unless_another_launcher_started_several() {
 }
 
 #[test]
+fn without_its_ticket_a_rank_runs_alone() {
+    let line = "mpiexec -n 2 env -u VERBATIM_TICKET \"$SELF\" $ONLY";
+    assert_eq!(said(with_ranks(line, introduce).run()), ["0/1 app 0 [0]"; 2]);
+}
+
+#[test]
 fn of_many_aborts_one_is_reported() {
     let outcome = job("-n 4", |job| {
         job.exchange(&[]).unwrap();

@@ -18,10 +18,12 @@ use crate::tree::{Order, Seat, Survey};
 pub(super) struct Seating<'a> {
     plan: &'a Plan,
     surveys: &'a BTreeMap<HostId, Survey>,
-    /// By rank, as are the next two. Never empty.
+    /// By rank, as are the next three. Never empty.
     pub spots: Vec<Spot>,
     files: Vec<&'a Path>,
     bound: Vec<Bound>,
+    /// Its place among the ranks that share its CPUs, and their number.
+    local: Vec<(usize, usize)>,
     /// The ranks of each surveyed host.
     ranks: BTreeMap<HostId, Vec<usize>>,
 }
@@ -51,7 +53,7 @@ impl<'a> Seating<'a> {
             let node = nodes.entry((&survey.identity, &survey.machine.cpus));
             node.or_insert((*host, Vec::new())).1.extend(&ranks[host]);
         }
-        let mut bound = vec![None; spots.len()];
+        let (mut bound, mut local) = (vec![None; spots.len()], vec![(0, 0); spots.len()]);
         for ((_, cpus), (host, mut ranks)) in nodes {
             ranks.sort_unstable();
             let layouts: Vec<_> =
@@ -60,9 +62,11 @@ impl<'a> Seating<'a> {
                 let message = format!("cannot bind the ranks on {}: {error}", plan.name_of(host));
                 Failure::usage(Error::new(message).with_help(error.help().unwrap_or_default()))
             })?;
-            ranks.into_iter().zip(sets).for_each(|(rank, set)| bound[rank] = set);
+            for (place, (&rank, set)) in ranks.iter().zip(sets).enumerate() {
+                (bound[rank], local[rank]) = (set, (place, ranks.len()));
+            }
         }
-        Ok(Self { plan, surveys, spots, files, bound, ranks })
+        Ok(Self { plan, surveys, spots, files, bound, local, ranks })
     }
 
     /// What the hosts have against the programs that they are to run, each said once.
@@ -81,6 +85,8 @@ impl<'a> Seating<'a> {
         let seat = |&rank: &usize| Seat {
             rank,
             appnum: self.spots[rank].appnum,
+            local_rank: self.local[rank].0,
+            local_size: self.local[rank].1,
             cpus: self.bound[rank].as_ref().map(|set| set.iter().map(|cpu| cpu.id).collect()),
         };
         // This host comes last, so that the others are told before it gets busy.

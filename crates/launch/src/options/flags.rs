@@ -25,17 +25,20 @@ pub(super) enum Action {
     AtATime,
     AtMost,
     MapBy,
+    RankBy,
     Oversubscribe(bool),
     Mca,
     Interface,
     InitialErrhandler,
     Prefix,
+    Launcher,
     Bind,
     /// Open MPI's old `--bind-to-WHAT`.
     BindAsNamed,
     CountThreads,
     TimeLimit,
     TagOutput,
+    Output,
     Verbose,
     /// Asks for what is the case anyway.
     Nothing,
@@ -80,11 +83,13 @@ const FLAGS: &[Flag] = {
         flag(AtATime, &["-ppn", "-perhost"], "N", "give each host N ranks at a time"),
         flag(AtMost, &["-N", "-npernode"], "N", "give each host N ranks"),
         flag(MapBy, &["--map-by"], "WHAT[:PE=N]", "slot, node, core, numa, socket, ppr:N:socket..."),
+        flag(RankBy, &["--rank-by"], "slot|core", "give each host neighbouring ranks"),
         flag(Bind, &["--bind-to"], "WHAT", "core, hwthread, l3cache, numa, socket or none"),
         flag(BindAsNamed, &["--bind-to-core", "--bind-to-socket", "--bind-to-none"], "", "  the same"),
         flag(CountThreads, &["--use-hwthread-cpus"], "", "without -n, start a rank for each hardware thread"),
         flag(TimeLimit, &["--timeout"], "SECONDS", "end the job after this long (default: MPIEXEC_TIMEOUT)"),
         flag(TagOutput, &["--tag-output", "-l", "-prepend-rank"], "", "begin each line of output with [RANK]"),
+        flag(Output, &["--output"], "tag", "  the same"),
         flag(Verbose, &["-v", "--verbose", "--report-bindings"], "", "show the hosts, the ranks' CPUs and the transports"),
         flag(Verbose, &["--display-map", "-print-rank-map"], "", "  the same"),
         flag(Oversubscribe(true), &["--oversubscribe"], "", "allow more ranks than -N, ppr or PE have room for"),
@@ -93,14 +98,16 @@ const FLAGS: &[Flag] = {
         flag(Interface, &["-iface"], "NAME", "reach the hosts' ranks by TCP at this interface"),
         flag(InitialErrhandler, &["-initial-errhandler"], "NAME", "such as mpi_errors_return, for this program"),
         flag(Prefix, &["--prefix"], "DIR", "where Verbatim is installed on the other hosts"),
-        flag(Nothing, &["--allow-run-as-root", "-q", "--quiet"], "", "accepted; never needed"),
+        flag(Nothing, &["--allow-run-as-root", "--noprefix", "-q", "--quiet"], "", "accepted; never needed"),
+        flag(Launcher, &["-launcher", "-bootstrap"], "fork|ssh", "  the same"),
         flag(Help, &["-h", "--help"], "", "show this text"),
         flag(Version, &["-V", "--version"], "", "show the version"),
     ]
 };
 
 /// Other launchers' flags. They are no slips of the finger, so "the nearest" would mislead.
-const UNSUPPORTED: [(&[&str], &str); 5] = [
+/// Those that are in `FLAGS` too are here for their other operands.
+const UNSUPPORTED: &[(&[&str], &str)] = &[
     (&["rank-by", "rankfile"], "use --map-by, or list a host for each rank with -hosts"),
     (
         &["launcher", "launcher-exec", "bootstrap"],
@@ -108,6 +115,11 @@ const UNSUPPORTED: [(&[&str], &str); 5] = [
     ),
     (&["stdin"], "rank 0 has the standard input; the others can open a file"),
     (&["output-filename", "outfile-pattern"], "write `sh -c 'exec PROGRAM >out.$VERBATIM_RANK'`"),
+    (&["output"], "for a file from each rank, write `sh -c 'exec PROGRAM >out.$VERBATIM_RANK'`"),
+    (&["merge-stderr-to-stdout"], "add `2>&1` to the command"),
+    (&["cpu-set", "cpu-list"], "write `taskset -c LIST mpiexec ...`: the ranks stay on those CPUs"),
+    (&["cpus-per-proc", "cpus-per-rank"], "write --map-by slot:PE=N"),
+    (&["npersocket"], "write --map-by ppr:N:socket"),
     (&["configfile", "app"], "list the programs on the command line, separated by `:`"),
 ];
 
@@ -120,14 +132,30 @@ pub(super) fn find(typed: &str) -> Result<&'static Flag, Error> {
     if let Some(flag) = FLAGS.iter().find(|flag| flag.spellings.iter().any(|s| bare(s) == name)) {
         return Ok(flag);
     }
-    if let Some((_, instead)) = UNSUPPORTED.iter().find(|(names, _)| names.contains(&name)) {
-        return Err(Error::new(format!("mpiexec does not support {typed}")).with_help(*instead));
+    if let Some(instead) = instead_of(typed) {
+        return Err(Error::new(format!("mpiexec does not support {typed}")).with_help(instead));
     }
     let spellings = || FLAGS.iter().flat_map(|flag| flag.spellings).copied();
-    let nearest = boot::nearest(name, spellings().map(bare));
-    let meant = spellings().find(|spelling| Some(bare(spelling)) == nearest).unwrap_or_default();
+    let nearest = boot::slip_for(name, spellings().map(bare));
+    let meant = spellings().find(|spelling| Some(bare(spelling)) == nearest);
+    let hint = meant.map(|meant| format!("the nearest is {meant}; ")).unwrap_or_default();
     Err(Error::new(format!("mpiexec has no flag {typed}"))
-        .with_help(format!("the nearest is {meant}; `mpiexec --help` lists them all")))
+        .with_help(format!("{hint}`mpiexec --help` lists the flags")))
+}
+
+impl Flag {
+    /// For a flag whose operands are listed, as in `fork|ssh`.
+    pub fn check_choice(&self, typed: &str, choice: &str) -> Result<(), Error> {
+        if self.operands.split('|').any(|known| known.eq_ignore_ascii_case(choice)) {
+            return Ok(());
+        }
+        Err(Error::new(format!("mpiexec does not support {typed} {choice}"))
+            .with_help(instead_of(typed).unwrap_or(self.operands)))
+    }
+}
+
+fn instead_of(typed: &str) -> Option<&'static str> {
+    UNSUPPORTED.iter().find(|(names, _)| names.contains(&bare(typed))).map(|(_, instead)| *instead)
 }
 
 pub(crate) fn help() -> String {

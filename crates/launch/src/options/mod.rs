@@ -38,6 +38,8 @@ pub(crate) struct Options {
     pub oversubscribe: Option<bool>,
     /// With no `-n`, start a rank for each hardware thread instead of each core.
     pub count_threads: bool,
+    /// A host gets neighbouring ranks, even if they are mapped by node.
+    pub ranks_by_slot: bool,
     /// Zero is no limit.
     pub time_limit: Option<Duration>,
     pub tag_output: bool,

@@ -104,6 +104,11 @@ impl Parser {
                 program.per_host = Some(PerHost::AtMost(rank_count(typed, &text(operand()?))?));
             }
             Action::MapBy => program.map_by = Some(text(operand()?).parse()?),
+            Action::RankBy => {
+                flag.check_choice(typed, &text(operand()?))?;
+                options.ranks_by_slot = true;
+            }
+            Action::Launcher => flag.check_choice(typed, &text(operand()?))?,
             Action::Bind => program.binding = Some(text(operand()?).parse()?),
             Action::BindAsNamed => {
                 program.binding = Some(typed.rsplit('-').next().unwrap_or_default().parse()?);
@@ -118,6 +123,10 @@ impl Parser {
             Action::CountThreads => options.count_threads = true,
             Action::TimeLimit => options.time_limit = Some(seconds(typed, &text(operand()?))?),
             Action::TagOutput => options.tag_output = true,
+            Action::Output => {
+                flag.check_choice(typed, &text(operand()?))?;
+                options.tag_output = true;
+            }
             Action::Verbose => options.verbose = true,
             Action::Nothing | Action::Help | Action::Version => {}
         }

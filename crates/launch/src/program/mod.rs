@@ -2,6 +2,7 @@
 
 mod environment;
 mod fitness;
+mod position;
 mod redirection;
 mod search;
 

@@ -87,6 +87,9 @@ impl Order {
 pub(crate) struct Seat {
     pub rank: usize,
     pub appnum: usize,
+    /// Its place among the job's ranks on this host, and their number.
+    pub local_rank: usize,
+    pub local_size: usize,
     pub cpus: Option<Vec<usize>>,
 }
 
