@@ -11,6 +11,7 @@
 //! - A buffer that matters only at the root may be empty elsewhere.
 
 pub mod board;
+mod both;
 mod link;
 pub mod message;
 pub mod nodes;

@@ -4,18 +4,16 @@
 use data::{Buffer, Scratch};
 
 use super::flat;
-use super::ranks::{above, below, doublings};
+use super::ranks::{above, below, halvings};
 use super::space::{packed_offsets, part, parts};
 use super::transfers::{overlap, sparse_swap, swap};
 use crate::{Link, block, copy_common};
 
 /// From this mean length of a block on, a ring's many steps cost less than the congestion of long
-/// messages between distant ranks.
-const RING_BLOCK_BYTES: usize = 32 << 10;
-
-fn ring_pays(link: &impl Link, total: usize) -> bool {
-    total / link.size() >= RING_BLOCK_BYTES
-}
+/// messages between distant ranks. In the `scale` example they then add under a tenth.
+const RING_BLOCK_BYTES: usize = 1 << 20;
+/// The same where doubling would also have to copy every block out of temporary memory.
+const SCATTERED_RING_BLOCK_BYTES: usize = 32 << 10;
 
 pub async fn allgather(link: &impl Link, send: Buffer<'_>, recv: Buffer<'_>) {
     let len = send.len();
@@ -34,7 +32,7 @@ pub async fn allgatherv<'a>(
         return all_pairs(link, recv).await;
     }
     let offsets = packed_offsets(size, &recv);
-    if ring_pays(link, offsets[size]) {
+    if offsets[size] / size >= SCATTERED_RING_BLOCK_BYTES {
         return ring(link, recv).await;
     }
     let scratch = Scratch::new(offsets[size]);
@@ -55,7 +53,7 @@ pub(super) async fn allgather_parts(
     let blocks = move |rank| part(whole, cut, rank);
     if flat(link) {
         all_pairs(link, blocks).await;
-    } else if ring_pays(link, whole.len()) {
+    } else if whole.len() / link.size() >= RING_BLOCK_BYTES {
         ring(link, blocks).await;
     } else {
         doubling(link, whole, cut).await;
@@ -79,12 +77,13 @@ async fn ring<'a>(link: &impl Link, blocks: impl Fn(usize) -> Buffer<'a>) {
 }
 
 /// Bruck's algorithm without its rotation: a rank holds the parts from its own upwards, and a run
-/// of parts that wraps past the last rank travels as two messages.
+/// of parts that wraps past the last rank travels as two messages. The rounds are those of
+/// [`super::halving`] backwards, so an allreduce needs one set of connections.
 async fn doubling(link: &impl Link, whole: Buffer<'_>, cut: impl Fn(usize) -> usize + Copy) {
     let size = link.size();
-    for distance in doublings(size) {
+    for (distance, count) in halvings(size).rev() {
         let run = |first: usize| {
-            let end = first + distance.min(size - distance);
+            let end = first + count;
             [first..end.min(size), 0..end.saturating_sub(size)]
                 .map(|ranks| parts(whole, cut, ranks))
         };

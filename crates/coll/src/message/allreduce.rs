@@ -8,7 +8,7 @@ use super::ranks::doublings;
 use super::reduce::{combine_with, reduce, reduce_parts};
 use super::space::{Spare, even_cut, part};
 use super::transfers::swap;
-use super::{flat, shares_pay};
+use super::{LONG_BYTES, flat, halving, shares_pay};
 use crate::{Link, Reduce};
 
 /// Past this length, halving the bytes to combine is worth a second exchange.
@@ -18,8 +18,14 @@ const DIRECT_PART_BYTES: usize = 512;
 
 pub async fn allreduce(link: &impl Link, op: &impl Reduce, send: Buffer<'_>, recv: Buffer<'_>) {
     let crowded = link.size() > 2 && link.crowded() && flat(link);
-    // Unless the ranks are a power of two, the butterfly moves all the data twice more.
-    if (crowded || !link.size().is_power_of_two()) && shares_pay(link, send.len()) {
+    if halving_pays(link, op, send.len()) {
+        Box::pin(async {
+            let cut = even_cut(send.len(), op.unit(), link.size());
+            halving::reduce_into(link, op, send, (recv, 0), cut).await;
+            allgather_parts(link, recv, cut).await;
+        })
+        .await;
+    } else if (crowded || !link.size().is_power_of_two()) && shares_pay(link, send.len()) {
         Box::pin(async {
             let cut = even_cut(send.len(), op.unit(), link.size());
             reduce_parts(link, op, |rank| part(send, cut, rank), part(recv, cut, link.rank()))
@@ -36,6 +42,15 @@ pub async fn allreduce(link: &impl Link, op: &impl Reduce, send: Buffer<'_>, rec
     } else {
         butterfly(link, op, send, recv).await;
     }
+}
+
+/// The butterfly takes fewer rounds, but combines only between them, and unless the ranks are a
+/// power of two it moves all the data twice more. The `scale` example sets both lengths.
+#[inline]
+fn halving_pays(link: &impl Link, op: &impl Reduce, len: usize) -> bool {
+    let least =
+        if link.size().is_power_of_two() { 8 * halving::PIECE_BYTES } else { 2 * LONG_BYTES };
+    len >= least && !flat(link) && op.commutative()
 }
 
 /// `recv` may be the start of `send`.
@@ -56,6 +71,9 @@ pub async fn reduce_scatter(
     recv: Buffer<'_>,
     offset: impl Fn(usize) -> usize + Copy,
 ) {
+    if !flat(link) && op.commutative() {
+        return Box::pin(halving::reduce_scatter(link, op, send, recv, offset)).await;
+    }
     if !flat(link) && send.len() / link.size() < DIRECT_PART_BYTES {
         let all = Scratch::new(send.len());
         butterfly(link, op, send, all.view()).await;

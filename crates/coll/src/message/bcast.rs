@@ -2,11 +2,9 @@
 
 use data::Buffer;
 
-use super::allgather::allgather_parts;
 use super::ranks::{Renumbered, Tree, above, below, doublings, others};
-use super::space::{even_cut, part};
 use super::transfers::{overlap, swap};
-use super::{flat, shares_pay};
+use super::{flat, trees, trees_pay};
 use crate::Link;
 
 pub async fn barrier(link: &impl Link) {
@@ -27,8 +25,8 @@ pub async fn barrier(link: &impl Link) {
 }
 
 pub async fn bcast(link: &impl Link, data: Buffer<'_>, root: usize) {
-    if !link.crowded() && shares_pay(link, data.len()) {
-        Box::pin(scatter_then_allgather(link, data, root)).await;
+    if trees_pay(link, data.len()) {
+        Box::pin(trees::bcast(link, data, root)).await;
     } else if !flat(link) {
         down_tree(&Renumbered::rooted(link, root), data).await;
     } else if link.rank() == root {
@@ -44,17 +42,4 @@ async fn down_tree(link: &impl Link, data: Buffer<'_>) {
         link.recv(parent, data).await;
     }
     overlap(tree.children().map(|(child, _)| link.send(child, data))).await;
-}
-
-/// The root sends each byte once. It takes no part in the allgather, so its buffer is only read.
-async fn scatter_then_allgather(link: &impl Link, data: Buffer<'_>, root: usize) {
-    let rest = Renumbered::without(link, root);
-    let cut = even_cut(data.len(), 1, rest.size);
-    if link.rank() == root {
-        overlap((0..rest.size).map(|rank| link.send(rest.original(rank), part(data, cut, rank))))
-            .await;
-    } else {
-        link.recv(root, part(data, cut, rest.rank())).await;
-        allgather_parts(&rest, data, cut).await;
-    }
 }

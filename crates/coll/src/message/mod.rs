@@ -13,6 +13,7 @@ mod allreduce;
 mod alltoall;
 mod bcast;
 mod gather;
+mod halving;
 pub mod inter;
 mod neighbors;
 mod ranks;
@@ -20,6 +21,7 @@ mod reduce;
 mod scan;
 mod space;
 mod transfers;
+mod trees;
 
 pub use allgather::{allgather, allgatherv};
 pub use allreduce::{allreduce, reduce_scatter, reduce_scatter_block};
@@ -51,4 +53,10 @@ fn flat(link: &impl Link) -> bool {
 #[inline]
 fn shares_pay(link: &impl Link, len: usize) -> bool {
     link.size() > 2 && len >= LONG_BYTES && len / link.size() >= SHARE_BYTES
+}
+
+/// Whether to pipeline `len` bytes through [`trees`].
+#[inline]
+fn trees_pay(link: &impl Link, len: usize) -> bool {
+    link.size() > 2 && len >= LONG_BYTES && !link.crowded()
 }

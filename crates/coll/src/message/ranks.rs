@@ -35,6 +35,15 @@ pub(super) fn doublings(limit: usize) -> impl DoubleEndedIterator<Item = usize> 
     (0..limit.next_power_of_two().trailing_zeros()).map(|level| 1 << level)
 }
 
+/// Halves `size` ranks, rounding up, until one is left: how many stay each time, and how many go.
+#[inline]
+pub(super) fn halvings(size: usize) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+    (0..size.next_power_of_two().trailing_zeros()).map(move |level| {
+        let held = ((size - 1) >> level) + 1;
+        (held.div_ceil(2), held / 2)
+    })
+}
+
 /// The `size` ranks from `first` on, around the ring, numbered from 0.
 pub(super) struct Renumbered<'l, L> {
     pub link: &'l L,

@@ -6,7 +6,7 @@ use super::gather::gatherv;
 use super::ranks::{above, below, doublings};
 use super::space::{Spare, even_cut, part};
 use super::transfers::{WINDOW, overlap, sparse_swap};
-use super::{flat, shares_pay};
+use super::{flat, shares_pay, trees, trees_pay};
 use crate::{Link, Reduce, block};
 
 /// Temporary memory for operands that arrive side by side. It should stay in the cache.
@@ -19,7 +19,9 @@ pub async fn reduce(
     recv: Buffer<'_>,
     root: usize,
 ) {
-    if !link.crowded() && shares_pay(link, send.len()) {
+    if trees_pay(link, send.len()) && op.commutative() {
+        Box::pin(trees::reduce(link, op, send, recv, root)).await;
+    } else if !link.crowded() && shares_pay(link, send.len()) {
         Box::pin(scatter_then_gather(link, op, send, recv, root)).await;
     } else if link.size() > 2 && flat(link) {
         Box::pin(direct(link, op, send, recv, root)).await;

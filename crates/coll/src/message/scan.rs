@@ -3,7 +3,7 @@
 use data::Buffer;
 
 use super::ranks::{Renumbered, doublings};
-use super::space::Spare;
+use super::space::{Spare, whole_units};
 use super::transfers::sparse_swap;
 use crate::{Link, Reduce};
 
@@ -53,7 +53,7 @@ async fn doubling(link: &impl Link, op: &impl Reduce, send: Buffer<'_>, recv: Bu
 /// A pipeline from each rank to the next: every byte is sent and combined once on each rank.
 async fn chain(link: &impl Link, op: &impl Reduce, send: Buffer<'_>, recv: Buffer<'_>) {
     let me = link.rank();
-    let segment = (SEGMENT_BYTES / op.unit()).max(1) * op.unit();
+    let segment = whole_units(SEGMENT_BYTES, op.unit());
     let mut spare = Spare::new();
     let mut passing = None;
     for start in (0..send.len()).step_by(segment) {

@@ -45,6 +45,12 @@ pub(super) fn even_cut(len: usize, unit: usize, count: usize) -> impl Fn(usize) 
     move |rank| (each * rank + extra.min(rank)) * unit
 }
 
+/// The most whole `unit`s that fit `len` bytes, in bytes; at least one.
+#[inline]
+pub(super) fn whole_units(len: usize, unit: usize) -> usize {
+    (len / unit).max(1) * unit
+}
+
 /// The offsets of `count` blocks packed end to end, and then their total length.
 pub(super) fn packed_offsets<'a>(count: usize, blocks: impl Fn(usize) -> Buffer<'a>) -> Vec<usize> {
     let ends = (0..count).scan(0, |end, rank| {

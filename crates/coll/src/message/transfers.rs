@@ -12,8 +12,12 @@ use crate::Link;
 /// that a large job does not flood its receivers.
 pub(super) const WINDOW: usize = 32;
 
-/// A send and a receive, both already started. Either may be absent.
-pub(super) struct Swap<T>([Option<T>; 2]);
+/// The steps that a [`pipeline`] keeps open at each end. In the `scale` example, this many hide the
+/// handshake of a rendezvous.
+pub(super) const AHEAD: usize = 3;
+
+/// Two transfers, usually a send and a receive, both already started. Either may be absent.
+pub(super) struct Swap<T>(pub [Option<T>; 2]);
 
 impl<T: Future<Output = ()> + Unpin> Future for Swap<T> {
     type Output = ();
@@ -61,5 +65,32 @@ pub(super) async fn overlap<T: Future<Output = ()>>(transfers: impl Iterator<Ite
         transfer.await;
         oldest = open.pop_front();
         open.extend(transfers.next());
+    }
+}
+
+/// For each of `count` steps in turn, awaits what `fetch` started and then calls `pass_on`.
+///
+/// `fetch(i)` is called once step `i - AHEAD - 1` has been passed on, and what `pass_on` started
+/// for step `i - 2 * AHEAD - 1` is complete.
+pub(super) async fn pipeline<F: Future<Output = ()>, P: Future<Output = ()>>(
+    count: usize,
+    fetch: impl Fn(usize) -> F,
+    pass_on: impl Fn(usize) -> P,
+) {
+    let start = |step| (step < count).then(|| fetch(step));
+    let mut fetching: [_; AHEAD] = std::array::from_fn(start);
+    let mut passing = [const { None }; AHEAD];
+    for step in 0..count {
+        let turn = step % AHEAD;
+        if let Some(fetched) = fetching[turn].take() {
+            fetched.await;
+        }
+        fetching[turn] = start(step + AHEAD);
+        if let Some(earlier) = passing[turn].replace(pass_on(step)) {
+            earlier.await;
+        }
+    }
+    for last in passing.into_iter().flatten() {
+        last.await;
     }
 }

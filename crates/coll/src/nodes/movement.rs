@@ -3,8 +3,9 @@
 use data::{Buffer, Scratch};
 
 use super::Nodes;
-use super::segments::{Segments, both};
+use super::segments::Segments;
 use crate::board::Outcome;
+use crate::both::both;
 use crate::{Board, Link, block, message};
 
 /// Past this, an alltoall's blocks are worth a message each.

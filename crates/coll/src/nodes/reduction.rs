@@ -3,8 +3,9 @@
 use data::{Buffer, Scratch};
 
 use super::Nodes;
-use super::segments::{Segments, both};
+use super::segments::Segments;
 use crate::board::Outcome;
+use crate::both::both;
 use crate::{Board, Link, Reduce, message};
 
 impl<L: Link, B: Board> Nodes<'_, L, B> {

@@ -1,9 +1,5 @@
 //! Long data crosses the levels in segments, so that the network and the node work at once.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
-
 use data::Buffer;
 
 use super::Placement;
@@ -36,16 +32,4 @@ impl Segments {
         let start = whole.len().min(index * self.bytes);
         whole.range(start, self.bytes.min(whole.len() - start))
     }
-}
-
-/// Runs two futures side by side.
-pub(super) async fn both(first: impl Future<Output = ()>, second: impl Future<Output = ()>) {
-    let (mut first, mut second) = (pin!(first), pin!(second));
-    let mut done = [false; 2];
-    poll_fn(|context| {
-        done[0] = done[0] || first.as_mut().poll(context).is_ready();
-        done[1] = done[1] || second.as_mut().poll(context).is_ready();
-        if done == [true; 2] { Poll::Ready(()) } else { Poll::Pending }
-    })
-    .await;
 }

@@ -90,7 +90,7 @@ const LONG_VECTORS: &[(usize, usize)] = &[
 
 #[test]
 fn bcast() {
-    sweep(Kind::Bcast, &[(2, 3001), (3, 3001), (7, 3001), (17, 3001), (6, 10001)]);
+    sweep(Kind::Bcast, &[(2, 3001), (3, 3001), (4, 2731), (7, 3001), (17, 3001), (6, 10001)]);
 }
 
 #[test]
@@ -138,6 +138,31 @@ fn exscan() {
     sweep(Kind::Exscan, &[(2, 3001), (4, 5001), (6, 5001)]);
 }
 
+/// Trees and halving: every shape at a few segments, and lengths that use each slot again.
+#[test]
+fn long_reductions_that_commute() {
+    let shapes = (3..=9).map(|size| (size, 5501)).chain([(6, 15001)]);
+    let reduce = shapes.clone().map(|(size, count)| (Kind::Reduce, size, count));
+    let allreduce = shapes.map(|(size, count)| (Kind::Allreduce, size, count));
+    let scatter = (5..=18).map(|size| (size, 3)).chain([(5, 23001)]);
+    let scatter = scatter.map(|(size, count)| (Kind::ReduceScatter, size, count));
+    for (kind, size, count) in reduce.chain(allreduce).chain(scatter) {
+        for in_place in [false, true] {
+            let (root, uneven) = (count % size, in_place && kind == Kind::ReduceScatter);
+            run(
+                Call { kind, size, count, uneven, in_place, root, op: Op::Sum },
+                false,
+                size as u64,
+            );
+        }
+    }
+}
+
+#[test]
+fn allgather_of_blocks_long_enough_for_the_ring() {
+    run(Call::new(Kind::Allgather, 5, 44001), false, 7);
+}
+
 #[test]
 fn reduce_keeps_rank_order_for_every_root() {
     for (size, crowded) in (1..=13).flat_map(|size| [(size, false), (size, true)]) {
@@ -163,7 +188,7 @@ fn nobody_leaves_a_barrier_before_all_have_entered() {
 
 #[test]
 fn rounding_is_the_same_on_every_rank_and_schedule() {
-    for (size, count) in [(2, 5), (7, 5), (8, 5), (6, 1001), (7, 3001), (8, 3001)] {
+    for (size, count) in [(2, 5), (7, 5), (8, 5), (6, 1001), (7, 3001), (8, 3001), (7, 5501)] {
         let call = Call { op: Op::FloatSum, ..Call::new(Kind::Allreduce, size, count) };
         for crowded in [false, true] {
             let outputs = [1, 2].map(|seed| run(call, crowded, seed).outputs).concat();

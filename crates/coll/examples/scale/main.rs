@@ -1,0 +1,69 @@
+//! Times the message collectives and the protocol on a simulated network, and prints Markdown.
+//!
+//! `cargo run --release -p verbatim-coll --example scale [MOST_RANKS [LONG_KIB]]`
+
+mod collective;
+mod job;
+mod network;
+
+use std::process::ExitCode;
+
+use collective::{Collective, HOP};
+use job::{COMBINING, LIMITS};
+use network::{BANDWIDTH, LATENCY, OVERHEAD};
+
+const SIZES: [usize; 5] = [64, 250, 1024, 4000, 16384];
+const LONG_KIB: usize = 64 << 10;
+/// Past these sizes a case is left out, if the simulation's memory or its messages would grow with
+/// the square of the ranks.
+const MOST_RANKS_SHORT: usize = 4096;
+const MOST_RANKS_LONG: usize = 1024;
+
+fn main() -> ExitCode {
+    let numbers: Result<Vec<usize>, _> = std::env::args().skip(1).map(|it| it.parse()).collect();
+    let (most_ranks, long_kib) = match numbers.as_deref() {
+        Ok([]) => (usize::MAX, LONG_KIB),
+        Ok(&[ranks @ (64..)]) => (ranks, LONG_KIB),
+        Ok(&[ranks @ (64..), kib @ 128..=1_048_576]) => (ranks, kib),
+        _ => {
+            eprintln!("usage: scale [MOST_RANKS (64 or more) [LONG_KIB (128 to 1048576)]]");
+            return ExitCode::FAILURE;
+        }
+    };
+    let sizes: Vec<_> = SIZES.into_iter().filter(|&size| size <= most_ranks).collect();
+    println!(
+        "Simulated: latency {} µs, overhead {} µs, links {} GB/s, combining {} GB/s, eager to {} KiB.",
+        LATENCY * 1e6,
+        OVERHEAD * 1e6,
+        BANDWIDTH / 1e9,
+        COMBINING / 1e9,
+        LIMITS.eager >> 10
+    );
+
+    println!("\nOne double: µs (the most peers of any rank). A message takes {} µs.", HOP * 1e6);
+    table(&sizes, &Collective::ALL, |collective, size| {
+        (collective != Collective::Alltoall || size <= MOST_RANKS_SHORT).then(|| {
+            let cost = collective.short(size);
+            format!("{:.1} ({})", cost.seconds * 1e6, cost.peers)
+        })
+    });
+
+    println!("\n{long_kib} KiB: time ÷ bandwidth bound (the most peers of any rank).");
+    table(&sizes, &Collective::ALL[1..], |collective, size| {
+        let is_costly = matches!(collective, Collective::Alltoall | Collective::Scan);
+        (!is_costly || size <= MOST_RANKS_LONG).then(|| {
+            let (cost, ratio) = collective.long(size, long_kib << 10);
+            format!("{ratio:.2} ({})", cost.peers)
+        })
+    });
+    ExitCode::SUCCESS
+}
+
+fn table(sizes: &[usize], rows: &[Collective], cell: impl Fn(Collective, usize) -> Option<String>) {
+    let heads: String = sizes.iter().map(|size| format!(" {size} |")).collect();
+    println!("\n| ranks |{heads}\n|---|{}", "--:|".repeat(sizes.len()));
+    for &row in rows {
+        let cells = sizes.iter().map(|&size| cell(row, size).unwrap_or_else(|| "not run".into()));
+        println!("| {row:?} | {} |", cells.collect::<Vec<_>>().join(" | "));
+    }
+}

@@ -1,0 +1,38 @@
+//! How the time of the collectives grows, on the timed network of the `scale` example.
+
+#[path = "../examples/scale/collective.rs"]
+mod collective;
+#[path = "../examples/scale/job.rs"]
+mod job;
+#[path = "../examples/scale/network.rs"]
+mod network;
+
+use collective::Collective::{self, *};
+use collective::HOP;
+
+/// Not a power of two, which is the harder case.
+const RANKS: usize = 150;
+const LEVELS: usize = 8;
+
+#[test]
+fn short_collectives_take_about_a_message_for_each_doubling() {
+    for collective in Collective::ALL {
+        let cost = collective.short(RANKS);
+        let hops = cost.seconds / HOP;
+        assert!(
+            (LEVELS - 2) as f64 <= hops && hops <= (LEVELS + 2) as f64,
+            "{collective:?}: {hops}"
+        );
+        assert!(cost.peers <= 2 * LEVELS, "{collective:?}: {} peers", cost.peers);
+    }
+}
+
+#[test]
+fn long_collectives_stay_near_the_bandwidth_bound() {
+    for collective in [Bcast, Reduce, Allreduce, Gather, Scatter, Allgather, ReduceScatter] {
+        let (cost, ratio) = collective.long(RANKS, 64 << 20);
+        assert!((1.0..=1.2).contains(&ratio), "{collective:?}: {ratio} times the bound");
+        let is_direct = matches!(collective, Gather | Scatter);
+        assert!(is_direct || cost.peers <= 2 * LEVELS, "{collective:?}: {} peers", cost.peers);
+    }
+}
