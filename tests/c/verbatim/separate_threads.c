@@ -49,6 +49,19 @@ static void watch(const Library *library) {
         CHECK(MPI_T_pvar_read(session, handle, &length) == MPI_SUCCESS && length <= 1);
 }
 
+static void meet_the_others(const Library *library) {
+    MPI_Group world;
+    MPI_Comm comm;
+    int one = 1, sum, ranks;
+    MPI_Group_from_session_pset(library->session, "mpi://WORLD", &world);
+    MPI_Comm_create_from_group(world, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+    MPI_Group_size(world, &ranks);
+    CHECK_EQ(sum, ranks);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&world);
+}
+
 int main(void) {
     static Library first, second;
     const char *number = getenv("VERBATIM_RANK");
@@ -66,6 +79,7 @@ int main(void) {
     else
         work(&second);
     pthread_join(thread, NULL);
+    meet_the_others(&first);
     if (has_tool)
         MPI_T_finalize();
     else

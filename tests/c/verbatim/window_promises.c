@@ -45,7 +45,7 @@ static void outside_an_epoch(Window *w) {
     CHECK_SYNC(put(w, 0, 1));
     MPI_Win_complete(win);
     CHECK_CLASS(MPI_Win_lock(-1, 0, 0, win), MPI_ERR_LOCKTYPE);
-    CHECK_CLASS(MPI_Win_fence(1, win), MPI_ERR_ASSERT);
+    CHECK_CLASS(MPI_Win_fence(1 << 20, win), MPI_ERR_ASSERT);
     check_untouched(w);
 }
 
