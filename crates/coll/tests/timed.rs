@@ -11,7 +11,7 @@ use collective::Collective::{self, *};
 use collective::HOP;
 
 /// Not a power of two, which is the harder case.
-const RANKS: usize = 150;
+const RANKS: usize = 200;
 const LEVELS: usize = 8;
 
 #[test]

@@ -1,6 +1,6 @@
 //! Times the message collectives and the protocol on a simulated network, and prints Markdown.
 //!
-//! `cargo run --release -p verbatim-coll --example scale [MOST_RANKS [LONG_KIB]]`
+//! `cargo run --release -p verbatim-coll --example scale [MOST_RANKS [LONG_KIB [COLLECTIVE...]]]`
 
 mod collective;
 mod job;
@@ -19,16 +19,30 @@ const LONG_KIB: usize = 64 << 10;
 const MOST_RANKS_SHORT: usize = 4096;
 const MOST_RANKS_LONG: usize = 1024;
 
+struct Options {
+    most_ranks: usize,
+    long_kib: usize,
+    rows: Vec<Collective>,
+}
+
+impl Options {
+    fn parse() -> Option<Options> {
+        let mut words = std::env::args().skip(1);
+        let mut number = |default| words.next().map_or(Some(default), |word| word.parse().ok());
+        let most_ranks = number(usize::MAX).filter(|&ranks| ranks >= SIZES[0])?;
+        let long_kib = number(LONG_KIB).filter(|kib| (128..=1 << 20).contains(kib))?;
+        let named = |word| Collective::ALL.into_iter().find(|it| format!("{it:?}") == word);
+        let rows: Vec<_> = words.map(named).collect::<Option<_>>()?;
+        let rows = if rows.is_empty() { Collective::ALL.into() } else { rows };
+        Some(Options { most_ranks, long_kib, rows })
+    }
+}
+
 fn main() -> ExitCode {
-    let numbers: Result<Vec<usize>, _> = std::env::args().skip(1).map(|it| it.parse()).collect();
-    let (most_ranks, long_kib) = match numbers.as_deref() {
-        Ok([]) => (usize::MAX, LONG_KIB),
-        Ok(&[ranks @ (64..)]) => (ranks, LONG_KIB),
-        Ok(&[ranks @ (64..), kib @ 128..=1_048_576]) => (ranks, kib),
-        _ => {
-            eprintln!("usage: scale [MOST_RANKS (64 or more) [LONG_KIB (128 to 1048576)]]");
-            return ExitCode::FAILURE;
-        }
+    let Some(Options { most_ranks, long_kib, mut rows }) = Options::parse() else {
+        eprintln!("usage: scale [MOST_RANKS [LONG_KIB [COLLECTIVE...]]]");
+        eprintln!("  ranks from 64, KiB from 128 to 1048576, any of {:?}", Collective::ALL);
+        return ExitCode::FAILURE;
     };
     let sizes: Vec<_> = SIZES.into_iter().filter(|&size| size <= most_ranks).collect();
     println!(
@@ -41,7 +55,7 @@ fn main() -> ExitCode {
     );
 
     println!("\nOne double: µs (the most peers of any rank). A message takes {} µs.", HOP * 1e6);
-    table(&sizes, &Collective::ALL, |collective, size| {
+    table(&sizes, &rows, |collective, size| {
         (collective != Collective::Alltoall || size <= MOST_RANKS_SHORT).then(|| {
             let cost = collective.short(size);
             format!("{:.1} ({})", cost.seconds * 1e6, cost.peers)
@@ -49,7 +63,8 @@ fn main() -> ExitCode {
     });
 
     println!("\n{long_kib} KiB: time ÷ bandwidth bound (the most peers of any rank).");
-    table(&sizes, &Collective::ALL[1..], |collective, size| {
+    rows.retain(|&row| row != Collective::Barrier);
+    table(&sizes, &rows, |collective, size| {
         let is_costly = matches!(collective, Collective::Alltoall | Collective::Scan);
         (!is_costly || size <= MOST_RANKS_LONG).then(|| {
             let (cost, ratio) = collective.long(size, long_kib << 10);
