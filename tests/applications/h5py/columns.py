@@ -2,9 +2,9 @@
 
 import zlib
 
-import h5py  # type: ignore[import-not-found]
-import numpy  # type: ignore[import-not-found]
-from mpi4py import MPI  # type: ignore[import-not-found]
+import h5py
+import numpy
+from mpi4py import MPI
 
 SIDE = 768
 world = MPI.COMM_WORLD

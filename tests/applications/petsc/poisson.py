@@ -1,6 +1,6 @@
 """Solves Poisson's equation by multigrid, and by MUMPS, which calls MPI from Fortran."""
 
-from petsc4py import PETSc  # type: ignore[import-not-found]
+from petsc4py import PETSc
 
 SIDE = 96
 grid = PETSc.DMDA().create([SIDE, SIDE], stencil_width=1)
