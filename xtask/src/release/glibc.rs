@@ -40,11 +40,11 @@ const PARTS: [(&str, &str); 9] = [
     ("libutil.so.1", "libutil.so"),
 ];
 
-/// Runs the next `cc` in `PATH`. The machine's libgcc_s needs the machine's glibc, which is no
-/// concern of what we link.
+/// Runs the machine's `cc`. Its libgcc_s needs the machine's glibc, which is no concern of what we
+/// link.
 const CC: &str = r#"#!/bin/sh
 here=${0%/*}
-PATH=${PATH#"$here":}
+PATH=${PATH%%"$here":*}${PATH#*"$here":}
 case " $* " in *" -c "*) exec cc "$@" ;; esac
 exec cc -B"$here/../lib" -L"$here/../lib" -Wl,--allow-shlib-undefined "$@"
 "#;
