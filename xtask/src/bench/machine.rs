@@ -15,10 +15,11 @@ use crate::process::Run;
 
 pub const CORES: usize = 2;
 
-const DISTANCE_SAMPLES: usize = 200;
+const DISTANCE_SAMPLES: usize = 500;
+const SAMPLES_OF_EACH: usize = 3;
 const IDLE_ENOUGH_TO_MOVE: Duration = Duration::from_millis(20);
 /// More than a busy neighbour slows a cache line by.
-const FAR_OVER_NEAR: f64 = 3.0;
+const BORDER_OVER_NEAREST: f64 = 2.5;
 
 /// What the machine needs with no MPI in the way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,9 +91,10 @@ impl Machine {
         for _ in 0..DISTANCE_SAMPLES {
             thread::sleep(IDLE_ENOUGH_TO_MOVE);
             lines.push(self.measure(Floor::Line)?);
-            let [near, far] = [0.1, 0.9].map(|fraction| quantile(&lines, fraction));
-            if lines.len() >= DISTANCE_SAMPLES / 10 && far > near * FAR_OVER_NEAR {
-                self.distance = Some(Distance { is_far, border: (near * far).sqrt() });
+            let border = quantile(&lines, 0.0) * BORDER_OVER_NEAREST;
+            let far = lines.iter().filter(|&&line| line > border).count();
+            if far.min(lines.len() - far) >= SAMPLES_OF_EACH {
+                self.distance = Some(Distance { is_far, border });
                 return Ok(());
             }
         }
