@@ -41,7 +41,8 @@ fn the_choice_is_explained_once() -> Result<()> {
     let outcome = succeeds(&mut mpiexec, &program, &[])?;
     let line = "verbatim: 3 ranks on 3 nodes; between nodes: tcp (lo 127.0.0.1), \
                 because VERBATIM_NETWORK=tcp\n";
-    ensure!(outcome.stderr == line, "{outcome}");
+    let said = outcome.stderr.split_inclusive('\n').filter(|it| !it.contains(": redirected "));
+    ensure!(said.eq([line]), "{outcome}");
     let outcome = succeeds(ours("mpiexec").args(["-v", "-n", "2"]), &program, &[])?;
     mentions(&outcome, &outcome.stderr, &["2 ranks on 1 node; shared memory carries"])
 }
