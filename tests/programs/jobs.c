@@ -277,22 +277,28 @@ static void await_launchers(void) {
     }
 }
 
-// Tables of handles reach their size within the first rounds.
-static void loop(int count) {
-    enum { WARM = 5 };
-    int descriptors = 0;
-    size_t heap = 0;
-    for (int round = 0; round < WARM + count; round++) {
+// The heap's bytes after so many spawns.
+static long lap(int count) {
+    for (int round = 0; round < count; round++) {
         MPI_Comm inter = spawn(1, "leave", NULL);
         MPI_Comm_disconnect(&inter);
-        if (round == WARM - 1 || round == WARM + count - 1) {
-            await_launchers();
-            if (round < WARM)
-                descriptors = entries("/proc/self/fd"), heap = mallinfo2().uordblks;
-        }
+    }
+    await_launchers();
+    return (long)mallinfo2().uordblks;
+}
+
+// A leak shows in every lap. A queue grows only when timing first makes it longer.
+static void loop(int count) {
+    enum { WARM = 5, LAPS = 3 };
+    long heap = lap(WARM), least = 0;
+    int descriptors = entries("/proc/self/fd");
+    for (int i = 0; i < LAPS; i++) {
+        long growth = lap(count) - heap;
+        heap += growth;
+        least = i == 0 || growth < least ? growth : least;
     }
     CHECK_EQ(entries("/proc/self/fd"), descriptors);
-    printf("%ld\n", (long)mallinfo2().uordblks - (long)heap);
+    printf("%ld\n", least);
 }
 
 // The child is never disconnected, so its MPI_Finalize waits for this process's exit.
