@@ -12,7 +12,7 @@ const RANKS: usize = 4;
 
 pub fn tests() -> Vec<Trial> {
     let test = |it: Application| test(format!("applications::{}", it.name), move || agrees(&it));
-    ALL.map(|application| test(application).with_ignored_flag(true)).into()
+    crate::long(ALL.map(test).into()).collect()
 }
 
 fn agrees(application: &Application) -> Result<()> {

@@ -16,7 +16,7 @@ pub fn tests() -> Vec<Trial> {
         another_auditor_stays,
     ];
     let long = crate::tests![sanitizers_work, valgrind_works, valgrind_is_not_escaped, gdb_works];
-    quick.into_iter().chain(long.into_iter().map(|it| it.with_ignored_flag(true))).collect()
+    quick.into_iter().chain(crate::long(long)).collect()
 }
 
 fn other_programs_load_what_they_did() -> Result<()> {

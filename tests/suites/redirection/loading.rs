@@ -26,7 +26,7 @@ pub fn tests() -> Vec<Trial> {
         a_path_too_long_for_the_loader_is_refused,
     ];
     let long = crate::tests![env_serves_srun, every_mpis_programs_need_no_flag];
-    quick.into_iter().chain(long.into_iter().map(|it| it.with_ignored_flag(true))).collect()
+    quick.into_iter().chain(crate::long(long)).collect()
 }
 
 fn an_rpath_is_overruled() -> Result<()> {
