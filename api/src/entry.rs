@@ -14,7 +14,20 @@ pub fn entry_points() -> String {
             _ => None,
         })
         .collect();
-    function::all().iter().map(|function| entry_point(function, &handles)).collect()
+    let functions = function::all();
+    let entries = functions.iter().map(|function| entry_point(function, &handles));
+    entries.chain([entry_names(&functions)]).collect()
+}
+
+/// A function that names the entry point at an address, for reports that read the stack. Unlike a
+/// table, it gives the loader nothing to relocate.
+fn entry_names(functions: &[Function]) -> String {
+    let may_wait = functions.iter().filter(|it| it.needs != Needs::Nothing && !it.quiet);
+    let tests = may_wait.map(Function::c_name).map(|name| {
+        format!("if address == entry_{name} as *const () as usize {{ return Some({name:?}); }}\n")
+    });
+    let tests = String::from_iter(tests);
+    format!("fn entry_name(address: usize) -> Option<&'static str> {{\n{tests}None\n}}\n")
 }
 
 /// One body, and its two exported names, which the compiler merges to one address.
@@ -55,8 +68,11 @@ fn body(function: &Function) -> String {
         Needs::Anytime => ("anytime", "mpi"),
         Needs::Nothing => ("stateless", ""),
     };
+    // MPI is opened by one of these.
+    let is_early = function.needs == Needs::Anytime;
+    let names = if is_early { "mpi::watch::know_entries(entry_name);\n" } else { "" };
     let closure =
-        format!("|{state}| {{\n{conversions}let ({results}) = {call}?;\n{stores}Ok(())\n}}");
+        format!("|{state}| {{\n{names}{conversions}let ({results}) = {call}?;\n{stores}Ok(())\n}}");
     match function.quiet {
         true => format!("entry::quiet::<A>({closure})"),
         false => format!("entry::{enter}::<A>({name:?}, {anchor}, {closure})"),

@@ -18,6 +18,7 @@ mod every_function;
 mod failures;
 mod foreign_fortran;
 mod fortran;
+mod hangs;
 mod hosts;
 mod installation;
 mod instructions;
@@ -58,6 +59,7 @@ fn main() -> Result<ExitCode> {
         building::tests(),
         releases::tests(),
         failures::tests(),
+        hangs::tests(),
         sessions::tests(),
         devices::tests(),
         dynamic::tests(),

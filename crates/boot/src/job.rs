@@ -86,6 +86,11 @@ impl Job {
         self.place.size
     }
 
+    /// The number by which Verbatim's own mpiexec knows the job, if that has started it.
+    pub fn number(&self) -> Option<u128> {
+        if let Origin::Mpiexec(_, ticket) = &self.origin { Some(ticket.job) } else { None }
+    }
+
     /// Which of the launcher's `:`-separated programs this rank runs, from 0.
     pub fn appnum(&self) -> u32 {
         self.place.appnum

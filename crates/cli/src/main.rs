@@ -6,6 +6,7 @@ mod fortran;
 mod info;
 mod install;
 mod quote;
+mod status;
 mod wrapper;
 
 use std::env;
@@ -28,13 +29,14 @@ Verbatim is an MPI library.
 
   info [--json]     show the version, ABIs, CPU features, transports and settings
   doctor [PATH...]  say why any MPI will not build, link, load or start
+  status            list your running jobs, and show what each rank is doing
   env [--sh|--csh]  print the settings that make any MPI's programs load Verbatim
   mpiexec, mpirun   run a job
   mpicc             compile and link a C program
   mpicxx, mpic++    compile and link a C++ program
   mpifort           compile and link a Fortran program; also mpif90 and mpif77
 
-All but `info`, `doctor` and `env` are also installed as commands of their own.
+All but `info`, `doctor`, `status` and `env` are also installed as commands of their own.
 ";
 
 #[derive(Clone, Copy)]
@@ -106,6 +108,7 @@ fn verbatim(mut arguments: env::ArgsOs) -> Result<u8, Failure> {
     }
     match command.to_str() {
         Some("info") => info::run(arguments)?,
+        Some("status") => status::run(arguments)?,
         Some("env") => environment::run(arguments)?,
         Some("doctor") => return doctor::run(arguments),
         // These two are not for people, so the help leaves them out.
@@ -114,9 +117,11 @@ fn verbatim(mut arguments: env::ArgsOs) -> Result<u8, Failure> {
         Some("help" | "-h" | "--help") => print(HELP)?,
         Some("-V" | "--version") => print(format!("verbatim {VERSION}\n"))?,
         _ => {
-            let choices =
-                [&["info", "doctor", "env", "--help", "--version"][..], &TOOLS.map(|tool| tool.0)]
-                    .concat();
+            let choices = [
+                &["info", "doctor", "status", "env", "--help", "--version"][..],
+                &TOOLS.map(|tool| tool.0),
+            ]
+            .concat();
             return Err(Failure::unknown("command", &command, &choices));
         }
     }

@@ -16,6 +16,7 @@ use crate::links::Links;
 use crate::memory::Opening;
 use crate::places::{self, Places};
 use crate::remote::Remote;
+use crate::vigil::Vigil;
 use crate::{Engine, say};
 
 impl Engine {
@@ -69,7 +70,8 @@ impl Engine {
         let (job_size, node) = (job.size(), places.nodes[me.index()]);
         let passport = Passport { name, job_size, node, host, identity, cpus };
         let (is_shy, settings) = (Cell::new(places.is_crowded_here), settings.clone());
-        Ok(Engine { me, links, endpoint, places, patience, is_shy, job, passport, settings })
+        let vigil = Vigil::new(me, &cards);
+        Ok(Engine { me, links, endpoint, places, patience, is_shy, job, passport, settings, vigil })
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod lock;
 
 mod abroad;
+mod aside;
 mod card;
 mod join;
 mod links;
@@ -12,6 +13,7 @@ mod places;
 mod remote;
 mod rma;
 mod sleepers;
+mod vigil;
 mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -30,10 +32,13 @@ use places::Places;
 use proto::Endpoint;
 pub use proto::{
     Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, Traffic, TransferId,
+    Unmatched,
 };
 pub use transport::net::{Call, Line, Port, Secret};
 pub use transport::shm::{Board, BoardId, Guards, Sharing, Ticket};
 pub use transport::verbs::Exposure;
+use vigil::Vigil;
+pub use vigil::{Activity, Moment, Watcher};
 
 /// Re-entrant: no borrow of the endpoint outlives a method, and none is held while waiting.
 pub struct Engine {
@@ -48,6 +53,7 @@ pub struct Engine {
     job: &'static Job,
     passport: Passport,
     settings: Settings,
+    vigil: Vigil,
 }
 
 impl Engine {

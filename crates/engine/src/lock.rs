@@ -13,7 +13,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ static WANTING: AtomicUsize = AtomicUsize::new(0);
 static OVERTAKINGS: AtomicUsize = AtomicUsize::new(0);
 /// A handover takes as long as hundreds of short calls, so it is not forced sooner.
 const MOST_OVERTAKINGS: usize = 256;
+/// How often the lock has been taken, other than to see that there is nothing to do.
+static VISITS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     /// Never dropped with its thread, so MPI can still be called from exit handlers.
@@ -51,6 +53,16 @@ pub fn is_on() -> bool {
 #[inline(always)]
 pub(crate) fn is_wanted() -> bool {
     WANTING.load(Relaxed) != 0
+}
+
+/// Changes when a thread makes a call, once the lock is on.
+pub(crate) fn visits() -> u64 {
+    VISITS.load(Relaxed)
+}
+
+/// For a thread that has just taken the lock after a nap.
+pub(crate) fn discount_visit() {
+    VISITS.store(visits().wrapping_sub(is_on().into()), Relaxed);
 }
 
 /// This thread is in the library.
@@ -139,6 +151,7 @@ fn take_over() {
 fn acquire() {
     INSIDE.store(false, Release);
     GUARD.set(Some(ManuallyDrop::new(lock())));
+    VISITS.store(visits().wrapping_add(1), Relaxed);
 }
 
 fn lock() -> MutexGuard<'static, ()> {

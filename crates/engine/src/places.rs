@@ -54,7 +54,7 @@ pub fn hosts(homes: &[(Identity, &str)]) -> (Vec<Host>, Vec<u32>) {
 }
 
 /// The ranks that have each key, in the order of the lowest.
-fn group<C, K: Hash + Eq>(cards: &[C], key: impl Fn(Peer, &C) -> K) -> Vec<Vec<Peer>> {
+pub fn group<C, K: Hash + Eq>(cards: &[C], key: impl Fn(Peer, &C) -> K) -> Vec<Vec<Peer>> {
     let (mut groups, mut indices) = (Vec::<Vec<Peer>>::new(), HashMap::new());
     for (peer, card) in (0..).map(Peer).zip(cards) {
         let index = *indices.entry(key(peer, card)).or_insert(groups.len());

@@ -10,6 +10,7 @@ use data::Buffer;
 use proto::{Endpoint, Header, Peer, Sent, Wire};
 use transport::net::{Carrier, Counter, Event, Fault, Network, Roster};
 
+use crate::aside::Aside;
 use crate::links::{Links, Route};
 use crate::places::Places;
 
@@ -36,6 +37,7 @@ pub struct Remote {
     is_rationed: bool,
     busier: Cell<Busier>,
     is_closing: Cell<bool>,
+    pub aside: Aside,
 }
 
 impl Remote {
@@ -51,6 +53,7 @@ impl Remote {
             network: RefCell::new(Some(network)),
             busier: Cell::new(Busier::Network),
             is_closing: Cell::new(false),
+            aside: Aside::default(),
         }
     }
 
@@ -68,7 +71,7 @@ impl Remote {
     #[inline(never)]
     pub fn send(&self, to: Peer, header: Header, payload: Buffer<'_>) -> Sent {
         self.busier.set(Busier::Network);
-        self.network().send(to, header, payload)
+        self.aside.count_sent(self.network().send(to, header, payload))
     }
 
     #[inline(never)]
@@ -77,7 +80,7 @@ impl Remote {
         if moved {
             self.busier.set(Busier::Network);
         }
-        moved
+        moved && !self.aside.is_hushed()
     }
 
     pub fn arm(&self) {
@@ -117,6 +120,7 @@ impl Remote {
     fn on_event(&self, links: &Links, endpoint: &mut Endpoint, event: Event) -> ControlFlow<()> {
         links.share_news();
         match event {
+            Event::Frame { from, header, payload } if self.aside.takes(from, &header, payload) => {}
             Event::Frame { from, header, payload } if endpoint.admits(from, &header, payload) => {
                 return endpoint.on_frame(links, from, &header, payload);
             }
@@ -134,6 +138,11 @@ impl Remote {
             let who = self.roster.name(self.roster.me());
             self.job.abort(1, &fault.error.report(&format!("error: {who}")));
         }
+    }
+
+    /// Whether the network is open, and has reported no fault.
+    pub fn is_sound(&self) -> bool {
+        !self.is_closing.get() && self.roster.fault().is_none()
     }
 
     /// Says whether the peers have been taken leave of.

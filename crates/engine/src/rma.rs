@@ -41,9 +41,11 @@ impl Engine {
 
     /// Makes progress until `serve` breaks. It never spins, as the program is using the core.
     pub fn tend(&self, mut serve: impl FnMut() -> ControlFlow<()>) {
+        lock::discount_visit();
         let mut is_armed = false;
         while serve().is_continue() {
             if self.links.take_moved() {
+                self.stir();
                 if lock::is_wanted() {
                     lock::unlocked(std::thread::yield_now);
                 }

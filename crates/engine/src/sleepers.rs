@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use crate::lock::unlocked;
+use crate::lock::{self, unlocked};
 
 #[derive(Default)]
 pub struct Sleepers {
@@ -33,5 +33,6 @@ impl Sleepers {
             self.has_doorkeeper.set(false);
             self.others.borrow_mut().drain(..).for_each(|other| other.unpark());
         }
+        lock::discount_visit();
     }
 }

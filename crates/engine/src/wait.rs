@@ -9,7 +9,7 @@ use data::Buffer;
 use proto::{Completion, Envelope};
 use transport::shm::Sleep;
 
-use crate::{Engine, lock};
+use crate::{Engine, Moment, lock};
 
 /// Polls before the first yield: some tens of microseconds, or many round trips.
 const SPINS: u32 = 2048;
@@ -76,7 +76,7 @@ impl Engine {
         waiting: impl FnOnce() -> T,
     ) -> io::Result<T> {
         self.links.shm.watch(source)?;
-        let value = waiting();
+        let value = self.open_ended(waiting);
         self.links.shm.unwatch(source);
         Ok(value)
     }
@@ -84,6 +84,7 @@ impl Engine {
     /// For a call that found nothing ready and is likely to be repeated: lets others run first.
     #[inline]
     pub fn give_way(&self) {
+        self.count_miss();
         if !self.links.take_moved() && self.is_shy.get() || lock::is_wanted() {
             lock::unlocked(std::thread::yield_now);
         }
@@ -97,7 +98,7 @@ impl Engine {
     #[inline(always)]
     fn rouse(&self, idleness: &mut Idleness) {
         if let Idleness::Sleeping { .. } = std::mem::replace(idleness, BUSY) {
-            self.links.disarm();
+            self.get_up();
         }
     }
 
@@ -133,6 +134,7 @@ impl Engine {
             Idleness::Yielding { since } if since.elapsed() < self.patience => {
                 lock::unlocked(std::thread::yield_now);
             }
+            Idleness::Sleeping { .. } if self.give_turn(Moment::Sleeping) => {}
             Idleness::Sleeping { nap } if self.links.shm.is_armed() => {
                 self.links.sleepers.nap(*nap, self.links.shm.nap(*nap));
                 self.links.arm_network();

@@ -29,6 +29,22 @@ pub enum Lane {
 
 const CONTEXTS_PER_ID: u32 = 8;
 
+impl Lane {
+    pub fn of(Context(context): Context) -> Lane {
+        use Lane::*;
+        let lanes = [
+            Collective,
+            Nonblocking,
+            Subset,
+            Persistent,
+            FromPartitionedSender,
+            FromPartitionedReceiver,
+        ];
+        let is_it = |lane: &Lane| *lane as u32 == context % CONTEXTS_PER_ID;
+        lanes.into_iter().find(is_it).unwrap_or(PointToPoint)
+    }
+}
+
 /// Ids are given out in a cycle of five hundred million, so a late message for a freed communicator
 /// finds no new one in its place.
 #[derive(Default)]

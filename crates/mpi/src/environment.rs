@@ -83,6 +83,7 @@ pub fn finalize(mpi: &'static Mpi) -> Result<()> {
     // Nobody leaves while another still needs it to send, or to answer an offer.
     let world = mpi.comms.get("comm", COMM_WORLD)?;
     call::blocking(mpi, &world, async |call| coll::message::barrier(&call.link()).await)?;
+    crate::watch::end_between_hosts(mpi, &world)?;
     for handle in [COMM_SELF, COMM_WORLD] {
         mpi.comms.withdraw(handle);
     }

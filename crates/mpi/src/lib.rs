@@ -32,6 +32,7 @@ pub mod session;
 pub mod status;
 pub mod tools;
 pub mod topology;
+pub mod watch;
 
 mod agree;
 mod argument;

@@ -49,6 +49,10 @@ impl Membership {
     pub fn has_many_threads(&self) -> bool {
         self.has_many_threads.get()
     }
+
+    pub fn has_had_sessions(&self) -> bool {
+        self.has_had_sessions.get()
+    }
 }
 
 #[inline(always)]
@@ -93,7 +97,9 @@ fn join(mpi: &'static Mpi) -> std::result::Result<(), boot::Error> {
     mpi.engine.get_or_init(|| engine);
     comm::reserve_contexts(mpi);
     info::describe_job(mpi);
-    Ok(())
+    crate::watch::begin(mpi).map_err(|error| {
+        boot::Error::new(format!("cannot open the socket for `verbatim status`: {error}"))
+    })
 }
 
 /// Undoes one `open`. After the last, the process may exit or compute for as long as it likes.

@@ -44,6 +44,7 @@ pub struct Mpi {
     pub(crate) tools: tools::Tools,
     pub(crate) server: one_sided::Server,
     pub(crate) types: datatype::Registry,
+    pub(crate) watch: crate::watch::Watch,
 
     /// These two are set when MPI is first opened.
     pub(crate) job: OnceCell<&'static Job>,

@@ -9,7 +9,7 @@ mod frame;
 mod matcher;
 mod wire;
 
-pub use endpoint::{Completion, Endpoint, Limits, Message, Mode, Traffic, TransferId};
+pub use endpoint::{Completion, Endpoint, Limits, Message, Mode, Traffic, TransferId, Unmatched};
 pub use envelope::{Context, Envelope, Peer, Rank, Tag};
 pub use frame::{Header, Kind};
 pub use wire::{Landing, Sent, Wire};

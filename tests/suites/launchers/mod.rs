@@ -23,6 +23,7 @@ use site::{
 };
 
 use crate::compile::Workshop;
+use crate::hangs::{Cases, says};
 use crate::job::{TIME_LIMIT, mentions};
 use crate::test;
 
@@ -110,12 +111,24 @@ fn ends(launcher: Launcher) -> Result<()> {
     ensure!(!is_passed_on || aborted.code() == Some(42), "expected status 42: {aborted}");
 
     fail(&site, launcher, "kill")?;
+    if matches!(launcher, Launcher::Srun(_)) {
+        a_deadlock_is_reported(&site, launcher)?;
+    }
 
     let everyone_fails = ["env", "VERBATIM_SHM_LARGE=teleport", &programs()?.member];
     let refused = site.launch(launcher, &everyone_fails)?;
     launcher.reports_failure(&refused)?;
     // A rank that fails just as the launcher kills its host's reporter makes a report too.
     says_why_none_ran(&refused, &["VERBATIM_SHM_LARGE", "teleport"], RANKS - 1)
+}
+
+fn a_deadlock_is_reported(site: &Site, launcher: Launcher) -> Result<()> {
+    let protocol = if launcher == Launcher::Srun("pmix") { "pmix" } else { "pmi" };
+    let program = Cases::build("deadlocks.c", protocol)?.program.display().to_string();
+    let outcome = site.launch(launcher, &[&program, "ring"])?;
+    launcher.reports_failure(&outcome)?;
+    let report = ["error: deadlock", "ranks 0-3 on node0 and node1: MPI_Ssend at deadlocks.c:N"];
+    says(&outcome, &outcome.stderr, &report)
 }
 
 /// Rank 1 of `fail.c` fails as `how` says. The job ends, and so does every rank.

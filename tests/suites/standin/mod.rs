@@ -1,6 +1,7 @@
 //! Jobs over the stand-in libibverbs, which aborts a rank that breaks a rule of the verbs.
 
 mod addresses;
+mod deadlocks;
 mod fallbacks;
 mod faults;
 mod programs;
@@ -13,6 +14,7 @@ pub fn tests() -> Vec<Trial> {
     let suites = [
         programs::tests(),
         addresses::tests(),
+        deadlocks::tests(),
         fallbacks::tests(),
         faults::tests(),
         windows::tests(),

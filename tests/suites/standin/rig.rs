@@ -42,6 +42,13 @@ impl Rig {
         Ok(Rig { workshop, fabric, library, command })
     }
 
+    /// With a program that is built already.
+    pub fn running(name: &str, command: Vec<String>) -> Result<Rig> {
+        let workshop = Workshop::new(&format!("standin/{name}"))?;
+        let (fabric, library) = (tempfile::tempdir()?, Build::Full.directory()?);
+        Ok(Rig { workshop, fabric, library, command })
+    }
+
     /// With a program that passes short and long messages round a ring.
     pub fn traffic(name: &str) -> Result<Rig> {
         Ok(Rig::new(name, &program("traffic.c"))?.argument(TRAFFIC_KIB))

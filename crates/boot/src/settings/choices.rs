@@ -111,3 +111,16 @@ pub enum RemoteStart {
 impl RemoteStart {
     pub(super) const CHOICE: Choice<Self> = Choice(&[("auto", Self::Auto), ("ssh", Self::Ssh)]);
 }
+
+/// What becomes of a job whose ranks all wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDeadlock {
+    End,
+    Warn,
+    Off,
+}
+
+impl OnDeadlock {
+    pub(super) const CHOICE: Choice<Self> =
+        Choice(&[("end", Self::End), ("warn", Self::Warn), ("off", Self::Off)]);
+}

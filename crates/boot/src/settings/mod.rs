@@ -94,6 +94,8 @@ settings! {
         "Whether each rank prints its network counters on standard error as it exits.";
     spin_us: usize = "VERBATIM_SPIN_US", Count(0..=4_000_000_000), "2000",
         "How many microseconds a waiting rank stays awake before it sleeps.";
+    deadlock: OnDeadlock = "VERBATIM_DEADLOCK", OnDeadlock::CHOICE, "end",
+        "Whether a deadlock is reported and ends the job, is only reported, or is not looked for.";
     [Verbs]
     verbs_ports: Ports = "VERBATIM_VERBS_PORTS", PortList, "auto",
         "The RDMA ports that a rank uses. By default, the nearest of the best kind.";

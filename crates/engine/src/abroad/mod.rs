@@ -94,6 +94,10 @@ impl Abroad {
         })
     }
 
+    pub fn has_bridges(&self) -> bool {
+        !self.bridges.borrow().is_empty()
+    }
+
     pub fn node_of(&self, peer: Peer) -> NodeId {
         self.foreigners.borrow().get(&peer).map_or(NodeId(peer.0), |foreigner| foreigner.node)
     }

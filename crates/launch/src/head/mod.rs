@@ -1,5 +1,6 @@
 //! The one place that sees the whole job. It takes every host's reports, and gives the orders.
 
+mod census;
 mod employer;
 mod errands;
 mod input;
@@ -23,6 +24,7 @@ use crate::output::{Notice, Relay, Task};
 use crate::plan::Plan;
 use crate::supervisor::Superior;
 use crate::tree::{Ending, Order, Report, Survey};
+use census::Census;
 pub(crate) use employer::Employer;
 use errands::Offspring;
 use input::Input;
@@ -60,7 +62,9 @@ pub(crate) struct Head<'a> {
     offspring: Offspring,
     /// Only a spawned job has one.
     employer: Option<Employer>,
+    census: Census,
     poller: &'a Poller,
+    key: u64,
 }
 
 impl<'a> Head<'a> {
@@ -94,7 +98,9 @@ impl<'a> Head<'a> {
             universe: Universe(Vec::new()),
             offspring: Offspring::default(),
             employer,
+            census: Census::default(),
             poller,
+            key,
         })
     }
 
@@ -112,6 +118,7 @@ impl<'a> Head<'a> {
             self.relay.send(Task::Say(seating.describe()));
         }
         self.spots.clone_from(&seating.spots);
+        self.census.open(self.plan, self.spots.len(), self.poller, self.key);
         self.universe = match &self.plan.heirloom {
             Some(heirloom) => heirloom.universe.clone(),
             None => self.survey_universe(),
@@ -145,6 +152,7 @@ impl<'a> Head<'a> {
                 self.ended += 1;
                 self.advance_exchange()?;
             }
+            Report::Standing(standing) => self.census.note(*standing),
             Report::Fault(cause) => return Err(cause),
             Report::Output { host, rank, stream, bytes } => {
                 self.relay.send(Task::Write { host, rank, stream, bytes });
@@ -204,6 +212,7 @@ impl Superior for Head<'_> {
             self.abandoned();
         }
         self.orders.extend(self.input.read());
+        self.answer_callers();
         for notice in self.relay.notices() {
             match (notice, self.stage) {
                 (Notice::Order(order), _) => self.orders.push_back(order),
@@ -216,16 +225,14 @@ impl Superior for Head<'_> {
     }
 
     fn keep_time(&mut self, now: Instant) -> Option<Instant> {
-        let limit = self.plan.time_limit.filter(|_| self.stage == Stage::Running)?;
-        let time_up = self.began.checked_add(limit)?;
-        if now < time_up {
-            // epoll cannot wait for longer than 24 days.
-            return Some(time_up.min(now + Duration::from_hours(24)));
+        let limit = self.plan.time_limit.filter(|_| self.stage == Stage::Running);
+        let mut time_up = limit.and_then(|limit| self.began.checked_add(limit));
+        if time_up.take_if(|time_up| now >= *time_up).is_some() {
+            self.time_out();
         }
-        self.verdict.fail(Cause::TimedOut(limit));
-        self.verdict.close();
-        self.end(Ending::Interrupt { signal: Signal::TERM.0, from_keyboard: false });
-        None
+        // epoll cannot wait for longer than 24 days.
+        let time_up = time_up.map(|time_up| time_up.min(now + Duration::from_hours(24)));
+        self.advance_census(now).into_iter().chain(time_up).min()
     }
 
     fn interrupted(&mut self, Received { signal, from_keyboard }: Received) {

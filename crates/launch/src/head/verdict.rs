@@ -49,7 +49,8 @@ pub(crate) enum Cause {
     },
     Garbled(usize),
     Interrupted(i32),
-    TimedOut(Duration),
+    /// With what the ranks were doing.
+    TimedOut(Duration, Vec<status::Standing>),
     /// The guard was killed.
     Abandoned,
     Explained(Failure),
@@ -188,11 +189,12 @@ impl Cause {
                 about(rank, "sent mpiexec something that it does not understand")
                     .with_help("look for a write to a descriptor that the program did not open"),
             ),
-            Self::TimedOut(limit) => (
-                TIMED_OUT,
-                Error::new(format!("the job has used up its {} s", limit.as_secs()))
-                    .with_help("the limit comes from --timeout or MPIEXEC_TIMEOUT"),
-            ),
+            Self::TimedOut(limit, standings) => {
+                let (seconds, table) = (limit.as_secs(), status::table(&standings, true));
+                let message = format!("the job has used up its {seconds} s\n{table}");
+                let help = "the limit comes from --timeout or MPIEXEC_TIMEOUT";
+                (TIMED_OUT, Error::new(message.trim_end()).with_help(help))
+            }
             Self::Interrupted(signal) => {
                 let signal = Signal(signal);
                 (status_of(signal), Error::new(format!("the job was interrupted by {signal}")))

@@ -87,7 +87,7 @@ const FLAGS: &[Flag] = {
         flag(Bind, &["--bind-to"], "WHAT", "core, hwthread, l3cache, numa, socket or none"),
         flag(BindAsNamed, &["--bind-to-core", "--bind-to-socket", "--bind-to-none"], "", "  the same"),
         flag(CountThreads, &["--use-hwthread-cpus"], "", "without -n, start a rank for each hardware thread"),
-        flag(TimeLimit, &["--timeout"], "SECONDS", "end the job after this long (default: MPIEXEC_TIMEOUT)"),
+        flag(TimeLimit, &["--timeout"], "SECONDS", "then show what the ranks do, and end the job"),
         flag(TagOutput, &["--tag-output", "-l", "-prepend-rank"], "", "begin each line of output with [RANK]"),
         flag(Output, &["--output"], "tag", "  the same"),
         flag(Verbose, &["-v", "--verbose", "--report-bindings"], "", "show the hosts, the ranks' CPUs and the transports"),

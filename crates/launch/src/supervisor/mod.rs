@@ -5,6 +5,7 @@
 
 mod channel;
 mod family;
+mod inquiry;
 mod orders;
 mod ranks;
 mod source;
@@ -66,6 +67,7 @@ pub(crate) struct Post<'a> {
 }
 
 struct Supervisor<'a> {
+    job: u128,
     host: HostId,
     poller: &'a Poller,
     link: GuardLink,
@@ -77,6 +79,7 @@ struct Supervisor<'a> {
     /// On their way to the superior.
     reports: Vec<Report>,
     stage: Stage,
+    inquiry: Option<status::Inquiry>,
     next_beat: Option<Instant>,
     /// Someone wants mpiexec gone, so from this time no host and no reader may keep it.
     give_up: Option<Instant>,
@@ -116,6 +119,7 @@ pub(crate) fn run(
     }
     let is_linked = own.id != HostId::HERE || !branches.is_empty();
     let mut supervisor = Supervisor {
+        job: briefing.job,
         host: own.id,
         poller,
         link,
@@ -126,6 +130,7 @@ pub(crate) fn run(
         streams: Streams::new(own.id, briefing.window, poller)?,
         reports,
         stage: Stage::Running,
+        inquiry: None,
         next_beat: is_linked.then(|| Instant::now() + BEAT),
         give_up: None,
     };
@@ -180,15 +185,16 @@ impl Supervisor<'_> {
             self.superior.beat();
             self.branches.iter_mut().for_each(|branch| branch.beat(&mut self.reports));
         }
-        let time_up = self.superior.keep_time(now);
         loop {
             mem::take(&mut self.reports)
                 .into_iter()
                 .for_each(|report| self.superior.report(report));
+            let time_up = self.superior.keep_time(now);
             while let Some(order) = self.superior.next_order() {
                 self.obey(order)?;
             }
             let mut deadlines = vec![self.stage.deadline(), self.next_beat, self.give_up, time_up];
+            deadlines.push(self.advance_inquiry(now));
             for branch in &mut self.branches {
                 deadlines.push(branch.advance(&mut self.reports)?);
             }

@@ -43,6 +43,7 @@ impl Supervisor<'_> {
                 Signal::CONT => self.family().signal(Signal::CONT),
                 signal => self.ranks.running().for_each(|pid| _ = signal.send(pid)),
             },
+            Order::Inquire { size } => self.inquire(size),
             Order::End(ending) => self.end(ending),
             Order::Start { .. } | Order::Spawn { .. } | Order::Beat => {}
         }

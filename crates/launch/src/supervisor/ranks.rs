@@ -1,7 +1,7 @@
 //! The launcher's side of [`boot::protocol`]: which of this host's ranks has joined, finalised or
 //! ended. What concerns the whole job goes on as a report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
@@ -79,6 +79,13 @@ impl<'a> Ranks<'a> {
 
     pub fn running(&self) -> impl Iterator<Item = Pid> {
         self.running.keys().copied()
+    }
+
+    /// Each rank, its phase, and whether it still runs.
+    pub fn phases(&self) -> Vec<(usize, Phase, bool)> {
+        let running: HashSet<_> = self.running.values().collect();
+        let ranks = self.ranks.iter().enumerate().filter(|(_, rank)| !rank.is_launcher);
+        ranks.map(|(index, rank)| (rank.number, rank.phase, running.contains(&index))).collect()
     }
 
     pub fn all_ended(&self) -> bool {

@@ -64,6 +64,10 @@ pub(crate) enum Order {
     Close(Stream),
     /// A signal that does not end the job.
     Signal(i32),
+    /// Say what each rank is doing. The job has so many.
+    Inquire {
+        size: usize,
+    },
     End(Ending),
     Beat,
 }
@@ -133,6 +137,7 @@ pub(crate) enum Report {
         status: i32,
     },
     Fault(Cause),
+    Standing(Box<status::Standing>),
     /// No bytes mean that the rank has closed the stream.
     Output {
         host: HostId,

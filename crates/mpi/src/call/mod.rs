@@ -41,6 +41,21 @@ pub struct Collectives {
     placement: OnceCell<Option<Rc<Placement>>>,
 }
 
+impl Collectives {
+    pub fn blocking_calls(&self) -> u32 {
+        self.calls.0.get()
+    }
+
+    /// These two are for reports: a call that waits at a board has no transfer to be known by.
+    pub fn is_blocking_on_board(&self) -> bool {
+        self.routes.are_taken()
+    }
+
+    pub fn has_started_on_board(&self) -> bool {
+        self.background_routes.get().is_some_and(|routes| routes.are_taken())
+    }
+}
+
 #[derive(Default)]
 struct Sequence(Cell<u32>);
 
@@ -56,6 +71,12 @@ impl Sequence {
 struct Routes {
     board: Turns<board::NodeBoard>,
     nodes: Turns<nodes::Spread>,
+}
+
+impl Routes {
+    fn are_taken(&self) -> bool {
+        self.board.is_taken() || self.nodes.is_taken()
+    }
 }
 
 /// One collective call in progress.

@@ -57,6 +57,10 @@ impl<T: Route> Turns<T> {
         Some(Turn { shared, _ticket: Ticket(&self.queue) })
     }
 
+    pub fn is_taken(&self) -> bool {
+        self.queue.serving != self.queue.tickets
+    }
+
     /// Takes its place in the queue when it is first polled.
     #[inline(always)]
     pub async fn next(

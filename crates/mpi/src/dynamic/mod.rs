@@ -37,6 +37,10 @@ pub(crate) fn finish(mpi: &Mpi) {
     mpi.dynamic.ports.take();
 }
 
+pub(crate) fn has_open_port(mpi: &Mpi) -> bool {
+    !mpi.dynamic.ports.borrow().is_empty()
+}
+
 fn job(mpi: &Mpi) -> &'static Job {
     mpi.job.get().expect("MPI is open")
 }

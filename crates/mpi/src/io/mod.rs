@@ -74,6 +74,10 @@ enum Direction {
 }
 
 impl File {
+    pub(crate) fn comm(&self) -> &Rc<Comm> {
+        &self.comm
+    }
+
     fn view(&self) -> Rc<View> {
         self.view.borrow().clone()
     }

@@ -97,7 +97,16 @@ enum Route {
     Commands,
 }
 
+/// Whether a message with this tag, on a window's communicator, says that a lock is held.
+pub(crate) fn grants_lock(tag: Tag) -> bool {
+    tag == command::LOCKED
+}
+
 impl Win {
+    pub(crate) fn comm(&self) -> &Rc<Comm> {
+        &self.comm
+    }
+
     #[inline(always)]
     fn me(&self) -> usize {
         self.comm.channel.rank()

@@ -4,11 +4,13 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use engine::{Guards, Sharing, Ticket};
+use engine::{Guards, Rank, Sharing, Tag, Ticket};
 
 use super::epoch::{Epoch, Grant};
 use super::{Assertions, Route, Win};
+use crate::channel::Lane;
 use crate::constants::LockType;
+use crate::watch::Purpose;
 use crate::{Mpi, Result};
 
 /// Programs poll a window with calls that need not wait. One in so many of those makes progress, and
@@ -22,8 +24,17 @@ impl Win {
             return self.await_grant(mpi, rank);
         };
         let ticket = guards.request(sharing);
-        mpi.wait(|| self.try_take(mpi, guards, ticket).then_some(()));
+        if !self.try_take(mpi, guards, ticket) {
+            self.await_lock(mpi, rank, guards, ticket);
+        }
         self.members[rank].grant.set(Grant::Held(Some(sharing)));
+    }
+
+    #[inline(never)]
+    fn await_lock(&self, mpi: &Mpi, rank: usize, guards: &Guards, ticket: Ticket) {
+        let target = self.comm.channel.pattern(Lane::PointToPoint, Rank(rank as u32), Tag::ANY);
+        let take = || self.try_take(mpi, guards, ticket).then_some(());
+        mpi.watch.with_purpose(Purpose::Lock(target), || mpi.wait(take));
     }
 
     pub(super) fn try_take(&self, mpi: &Mpi, guards: &Guards, ticket: Ticket) -> bool {

@@ -87,7 +87,7 @@ impl Win {
                 verbs.read(peer, place, local)
             }
         };
-        attempt().unwrap_or_else(|| mpi.wait(attempt))
+        attempt().unwrap_or_else(|| mpi.engine().open_ended(|| mpi.wait(attempt)))
     }
 
     /// Of this process's RDMA accesses to the member: how many have ended, and how many not.

@@ -9,6 +9,7 @@ use crate::channel::Lane;
 use crate::comm::Comm;
 use crate::constants::{COMM_SELF, MESSAGE_NO_PROC, MESSAGE_NULL};
 use crate::request::{self, Activity};
+use crate::watch::Purpose;
 use crate::{Data, Handle, Mpi, Result, Status, Statuses};
 
 /// A message that a matched probe took, and that only its handle can receive.
@@ -24,7 +25,7 @@ pub fn probe(
     comm: &Rc<Comm>,
     status: &mut impl Statuses,
 ) -> Result<()> {
-    status.set(0, &mpi.wait(|| look(mpi, source, tag, comm)));
+    status.set(0, &await_match(mpi, source, tag, comm, || look(mpi, source, tag, comm)));
     Ok(())
 }
 
@@ -46,7 +47,7 @@ pub fn mprobe(
     comm: &Rc<Comm>,
     status: &mut impl Statuses,
 ) -> Result<Handle> {
-    mpi.wait(|| claim(mpi, source, tag, comm, status))
+    await_match(mpi, source, tag, comm, || claim(mpi, source, tag, comm, status))
 }
 
 pub fn improbe(
@@ -73,6 +74,17 @@ pub fn imrecv(mpi: &Mpi, data: &Data, message: &mut Handle) -> Result<Handle> {
     mpi.requests.reserve()?;
     let receiving = receive_claimed(mpi, data, message)?;
     request::begin(mpi, || Activity::Receive(receiving))
+}
+
+fn await_match<T>(
+    mpi: &Mpi,
+    source: Option<Rank>,
+    tag: Tag,
+    comm: &Comm,
+    ready: impl FnMut() -> Option<T>,
+) -> T {
+    let pattern = comm.channel.pattern(Lane::PointToPoint, source.unwrap_or(Rank::ANY), tag);
+    mpi.watch.with_purpose(Purpose::Probe(pattern), || mpi.wait(ready))
 }
 
 fn look(mpi: &Mpi, source: Option<Rank>, tag: Tag, comm: &Comm) -> Option<Status> {

@@ -2,6 +2,7 @@
 
 mod complete;
 mod follow;
+mod outstanding;
 mod persistent;
 mod search;
 
@@ -18,6 +19,7 @@ use crate::table::Fate;
 use crate::{Error, Handle, Mpi, Result, Status, Statuses};
 pub use complete::*;
 pub use follow::{Follower, follow};
+pub(crate) use outstanding::{has_running_generalized, transfers};
 pub(crate) use persistent::{Persistent, persist, persist_shared, persistent};
 pub use persistent::{start, startall};
 pub(crate) use search::Bookmark;

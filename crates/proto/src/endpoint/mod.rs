@@ -6,6 +6,7 @@
 mod admit;
 mod message;
 mod peers;
+mod pending;
 mod receive;
 mod send;
 mod traffic;
@@ -15,6 +16,7 @@ use crate::matcher::{Posted, Unexpected};
 use crate::{Envelope, Header, Kind, Peer, Wire};
 pub use message::Message;
 use peers::Peers;
+pub use pending::Unmatched;
 pub use send::Mode;
 use send::Outgoing;
 use traffic::Flow;

@@ -163,6 +163,10 @@ impl Transfers {
         })
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (TransferId, &Transfer)> {
+        (0..).map(TransferId).zip(&self.all)
+    }
+
     pub fn watch(&mut self, id: TransferId, watcher: u32) {
         self[id].interest = Interest::Watched(watcher);
     }

@@ -140,6 +140,10 @@ impl<T> Unexpected<T> {
         self.messages.len()
     }
 
+    pub fn envelopes(&self) -> impl Iterator<Item = Envelope> {
+        self.messages.iter().map(|(_, waiting)| waiting.envelope)
+    }
+
     pub fn keep(&mut self, envelope: Envelope, message: T) {
         self.peak = self.peak.max(self.len() + 1);
         let key = self.messages.vacant_key();

@@ -8,6 +8,7 @@ mod inherit;
 mod poller;
 mod signals;
 mod spawn;
+mod state;
 mod stdio;
 
 pub use beacon::Beacon;
@@ -20,6 +21,7 @@ pub use inherit::{Inherited, SocketName, packet_pair, receive_socket};
 pub use poller::{Interest, Poller};
 pub use signals::{Received, Signal, Signals};
 pub use spawn::Spawner;
+pub use state::{State, Task, is_gone};
 pub use stdio::{exit_now, flush_c_stdio, line_buffer_c_stdout};
 
 /// A path to the running program, even after a new installation has taken its name.

@@ -1,0 +1,14 @@
+//! Jobs that would hang, jobs that only seem to, and what Verbatim says of each.
+
+mod cases;
+mod deadlocks;
+mod hosts;
+mod status;
+
+use libtest_mimic::Trial;
+
+pub use cases::{Cases, says};
+
+pub fn tests() -> Vec<Trial> {
+    [deadlocks::tests(), hosts::tests(), status::tests()].into_iter().flatten().collect()
+}
