@@ -17,6 +17,13 @@ type Bytes<const N: usize> = MaybeUninit<[u8; N]>;
 /// more cache lines in flight when that side belongs to another core.
 const GROUP: usize = 8;
 
+const LONG: usize = 2 << 10;
+#[cfg(target_arch = "x86_64")]
+const LINE: usize = 64;
+/// Past this, `memcpy` may know better: it can keep a copy out of the caches.
+#[cfg(target_arch = "x86_64")]
+const LONGEST_BY_LINES: usize = 1 << 20;
+
 /// The direction of a copy between a datatype's memory and its packed bytes.
 pub(crate) trait Direction {
     const PACKS: bool;
@@ -52,10 +59,49 @@ pub(crate) unsafe fn bytes(from: *const u8, to: *mut u8, len: usize) {
             both_ends::<16>(from, to, len);
         } else if len <= 64 {
             both_ends::<32>(from, to, len);
-        } else {
+        } else if len < LONG {
             from.copy_to(to, len);
+        } else {
+            long(from, to, len);
         }
     }
+}
+
+/// From here on `memcpy` uses a string instruction, which takes up to five times as long unless both
+/// sides lie alike in their cache lines. What `malloc` gives and a ring seldom do.
+#[inline(never)]
+unsafe fn long(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let distance = from.addr().abs_diff(to.addr())
+        && distance % LINE != 0
+        && distance >= len
+        && len <= LONGEST_BY_LINES
+        && is_x86_feature_detected!("avx2")
+    {
+        // SAFETY: the caller's promise; the two do not overlap, and the CPU has the feature.
+        return unsafe { by_lines(from, to, len) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { from.copy_to(to, len) }
+}
+
+/// `len` is at least a line, and the two sides do not overlap.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn by_lines(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: every line lies within `len` bytes.
+    let line = |offset: usize| unsafe {
+        to.add(offset).cast::<Bytes<LINE>>().write(from.add(offset).cast::<Bytes<LINE>>().read());
+        // Emits nothing, but keeps LLVM from turning the loop into a call of `memcpy`.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    };
+    line(0);
+    let mut offset = LINE - to.addr() % LINE;
+    while offset < len - LINE {
+        line(offset);
+        offset += LINE;
+    }
+    line(len - LINE);
 }
 
 /// Copies `len` bytes, from `N` to `2 * N`, as the first `N` and the last `N`.
