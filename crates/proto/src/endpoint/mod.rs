@@ -35,7 +35,7 @@ pub struct Limits {
 pub struct Endpoint {
     limits: Limits,
     transfers: Transfers,
-    posted: Posted<TransferId>,
+    posted: Posted,
     unexpected: Unexpected<Message>,
     unexpected_bytes: usize,
     peers: Peers,
@@ -95,8 +95,8 @@ impl Endpoint {
     /// Asks for a transfer to be cancelled. Either way it completes, and says which it was.
     pub fn cancel(&mut self, wire: &impl Wire, id: TransferId) {
         match self.transfers[id].stage {
-            Stage::Posted { pattern, place } => {
-                self.posted.withdraw(pattern, place);
+            Stage::Posted { pattern } => {
+                self.posted.withdraw(pattern, id);
                 self.transfers.complete_cancelled(id);
             }
             Stage::Offered { to, envelope } => {

@@ -28,8 +28,9 @@ impl Endpoint {
         match self.claim(wire, pattern) {
             Some(message) => self.receive_claimed(wire, message, into),
             None => {
-                let place = self.posted.post(pattern, self.transfers.next_id());
-                self.transfers.start(into, Stage::Posted { pattern, place })
+                let receive = self.transfers.start(into, Stage::Posted { pattern });
+                self.posted.post(pattern, receive);
+                receive
             }
         }
     }

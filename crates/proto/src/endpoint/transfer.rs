@@ -5,7 +5,6 @@ use std::ops::{Index, IndexMut};
 
 use data::{Buffer, Detached};
 
-use crate::matcher::Place;
 use crate::{Context, Envelope, Peer};
 
 /// Names a transfer until it is released.
@@ -27,7 +26,6 @@ pub(super) enum Stage {
     /// A receive that no message has matched.
     Posted {
         pattern: Envelope,
-        place: Place,
     },
     /// A send whose offer has had no answer.
     Offered {
@@ -151,7 +149,7 @@ impl Transfers {
     pub fn has_orphan_receives(&self, context: Context) -> bool {
         let mut orphans = self.all.iter().filter(|it| matches!(it.interest, Interest::Released));
         orphans.any(|orphan| match orphan.stage {
-            Stage::Posted { pattern, .. } => pattern.context() == context,
+            Stage::Posted { pattern } => pattern.context() == context,
             _ => orphan.expected > 0 && orphan.envelope.context() == context,
         })
     }

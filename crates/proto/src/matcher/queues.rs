@@ -47,11 +47,6 @@ impl<T> Default for Queues<T> {
 
 impl<T> Queues<T> {
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
-    }
-
-    #[inline(always)]
     pub fn len(&self) -> usize {
         self.nodes.len()
     }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::Context;
+use crate::{Context, TransferId};
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -35,7 +35,7 @@ proptest! {
     #[test]
     fn agrees_with_two_linear_lists(steps in steps()) {
         let (mut posted, mut unexpected) = (Posted::default(), Unexpected::default());
-        let mut receives: Vec<(Envelope, usize, Place)> = Vec::new();
+        let mut receives: Vec<(Envelope, TransferId)> = Vec::new();
         let mut messages: Vec<(Envelope, usize)> = Vec::new();
         for (id, step) in steps.into_iter().enumerate() {
             match step {
@@ -53,17 +53,18 @@ proptest! {
                     prop_assert_eq!(unexpected.peek(pattern).copied(), expected);
                     prop_assert_eq!(unexpected.take(pattern), expected);
                     if found.is_none() {
-                        receives.push((pattern, id, posted.post(pattern, id)));
+                        posted.post(pattern, TransferId(id as u32));
+                        receives.push((pattern, TransferId(id as u32)));
                     }
                 }
                 Step::Cancel(_) if receives.is_empty() => {}
                 Step::Cancel(choice) => {
-                    let (pattern, id, place) = receives.remove(choice % receives.len());
-                    prop_assert_eq!(posted.withdraw(pattern, place), id);
+                    let (pattern, receive) = receives.remove(choice % receives.len());
+                    posted.withdraw(pattern, receive);
                 }
             }
-            prop_assert_eq!(posted.is_empty(), receives.is_empty());
-            prop_assert_eq!(unexpected.is_empty(), messages.is_empty());
+            prop_assert_eq!(posted.len(), receives.len());
+            prop_assert_eq!(unexpected.len(), messages.len());
         }
     }
 }
