@@ -24,14 +24,14 @@ pub use reduce::Reduce;
 use data::Buffer;
 
 /// Block `index` of a buffer made of blocks of `len` bytes.
-#[inline]
+#[inline(always)]
 fn block(whole: Buffer<'_>, len: usize, index: usize) -> Buffer<'_> {
     whole.range(index * len, len)
 }
 
 /// Copies as much as both buffers hold. Whoever checks the arguments reports a difference.
-#[inline]
+#[inline(always)]
 fn copy_common(into: Buffer<'_>, from: Buffer<'_>) {
     let len = into.len().min(from.len());
-    into.range(0, len).copy_from(from.range(0, len));
+    into.range(0, len).copy_inline_from(from.range(0, len));
 }

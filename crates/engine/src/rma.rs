@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use proto::Peer;
 use transport::net::Network;
-use transport::shm::Sleep;
+use transport::shm::{Shm, Sleep};
 use transport::verbs::Verbs;
 
 use crate::links::Route;
@@ -20,6 +20,13 @@ impl Engine {
     pub fn attachable(&self, peer: Peer) -> Option<u32> {
         let Route::Near(seat) = self.links.route(peer) else { return None };
         self.links.shm.attachable(seat)
+    }
+
+    /// The node's shared memory and the peer's number there, if it is on this node.
+    #[inline]
+    pub fn neighbour(&self, peer: Peer) -> Option<(&Shm, Peer)> {
+        let Route::Near(seat) = self.links.route(peer) else { return None };
+        Some((&self.links.shm, seat))
     }
 
     /// Wakes a peer of this node, for which something has changed in memory that the two share.

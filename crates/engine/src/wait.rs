@@ -104,6 +104,7 @@ impl Engine {
 
     #[inline(always)]
     fn idle(&self, idleness: &mut Idleness) {
+        self.links.shm.do_favour();
         if self.links.take_moved() {
             self.rouse(idleness);
             // A long transfer must not keep the other threads out.

@@ -68,6 +68,27 @@ impl UserBuffer {
         }
     }
 
+    /// The bytes, if the buffer is in order and is one run of the host's memory. For fast paths,
+    /// which leave all else to [`UserBuffer::check`].
+    #[inline(always)]
+    pub(crate) fn plain(self, mpi: &Mpi, offset: isize) -> Option<Buffer<'static>> {
+        let Address::At(address) = self.address else { return None };
+        let count = usize::try_from(self.count).ok().filter(|_| !address.is_null())?;
+        mpi.datatypes.peek(
+            self.datatype,
+            #[inline(always)]
+            |datatype| {
+                let (address, layout) = (address.wrapping_offset(offset), &datatype.layout);
+                self.count.checked_mul(layout.size() as i64).filter(|_| datatype.is_committed())?;
+                // SAFETY: the contract of `new`, and the length fits. One run needs no layout.
+                unsafe {
+                    let view = Buffer::new(address, count, layout);
+                    Some(Buffer::from_raw_bytes(view.contiguous()?, view.len()))
+                }
+            },
+        )?
+    }
+
     /// Checks the buffer as if it began `offset` bytes further on.
     pub(crate) fn check_at(self, mpi: &Mpi, offset: isize) -> Result<Data> {
         // From `MPI_BOTTOM`, the offset may itself be the address.

@@ -1,8 +1,8 @@
 //! Collectives for the ranks of one node, on flags and cells in shared memory.
 //!
-//! All are flat: a rank writes its cell once and reads the others'. That is one crossing of a cache
-//! line between two ranks, and the fewest context switches when ranks outnumber cores. Long data
-//! goes through successive cells as a pipeline.
+//! Nearly all are flat: a rank writes its cell once and reads the others'. That is one crossing of a
+//! cache line between two ranks, and the fewest context switches when ranks outnumber cores. Long
+//! data goes through successive cells as a pipeline.
 //!
 //! The calls on one board must not overlap, so it serves a communicator's blocking collectives.
 //! Whether to use it does not depend on a call's length: ranks that disagree on the length still
@@ -10,15 +10,25 @@
 
 mod movement;
 mod reduction;
+mod relay;
+mod scan;
+mod script;
 mod steps;
+mod varied;
 
+pub use movement::{Alltoall, Bcast, Gather, Meeting, Scatter};
 pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
+pub use reduction::{Fold, ReduceScatter, ReduceScatterBlock};
 pub use reduction::{allreduce, reduce, reduce_scatter_block};
-pub use steps::Steps;
+pub use scan::{Scan, scan};
+pub use script::{Flow, Rest, Script, Verdict};
+pub use steps::{Steps, Wait};
+pub use varied::{Allgatherv, Deal};
 
 use data::Buffer;
 
-/// Shared memory in which each rank owns `depth()` cells, written only by it and read by all.
+/// Shared memory in which each rank owns `depth()` flags and cells, which all can read. Only its
+/// owner writes a flag, and, but for a relay, a cell.
 ///
 /// A board has at least two ranks. Step `s`, counted from 1 and alike on every rank, uses cell
 /// `s % depth`. A rank need not publish every step. It may wait for another's `publish` or `finish`.
@@ -33,6 +43,9 @@ pub trait Board {
     /// The first `len` bytes of a cell. Short data shares the flag's cache line, so the writer and
     /// the readers must pass the same `len`.
     fn cell(&self, owner: usize, step: u64, len: usize) -> Buffer<'_>;
+    /// As `cell`, for data that has one reader, and that its writer does not look at once it is
+    /// published. The reader asks for at most one parcel between two calls of `finish`.
+    fn parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_>;
     /// Copies `data` into part of this rank's cell, in the way that is quickest for its one reader,
     /// or for all.
     fn fill(&self, cell: Buffer<'_>, data: Buffer<'_>, _reader: Option<usize>) {
@@ -43,6 +56,8 @@ pub trait Board {
     fn publish(&self, step: u64, note: u64);
     /// The note, once `owner` has published `step` (acquire).
     fn published(&self, owner: usize, step: u64) -> Option<u64>;
+    /// The note again, after `published` has given it.
+    fn note(&self, owner: usize, step: u64) -> u64;
     /// Promises that this rank will read no cell or flag of steps up to `step` again (release).
     fn finish(&self, step: u64);
     /// The last step that `owner` has finished (acquire). It costs a cache miss.
@@ -66,6 +81,8 @@ const MAX_RANKS: usize = 32;
 /// A context switch costs as much as dozens of cache misses, so flat stays ahead for longer.
 const MAX_CROWDED_RANKS: usize = 128;
 const CACHE_LINE: usize = 64;
+/// In cells.
+const SHORT_PIPELINE: usize = 4;
 
 /// Whether a group of `size` ranks on one node is better served by a board than by messages.
 #[inline]
@@ -88,11 +105,15 @@ struct Pieces {
 
 impl Pieces {
     /// Pieces of whole `unit`s, such that `per_cell` of them fit in a cell.
-    #[inline]
+    #[inline(always)]
     fn new(board: &impl Board, len: usize, unit: usize, per_cell: usize) -> Self {
-        let room = board.cell_bytes();
+        let mut room = board.cell_bytes();
         if len.saturating_mul(per_cell) <= room {
             return Self { len, piece: len };
+        }
+        // A short pipeline fills sooner with small pieces.
+        if per_cell == 1 && len <= SHORT_PIPELINE * room && !board.crowded() {
+            room /= 2;
         }
         let units = room / per_cell / unit;
         // So many units are whole cache lines, whatever the unit.
@@ -100,32 +121,50 @@ impl Pieces {
         Self { len, piece: aligned * unit }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(self) -> usize {
         if self.len <= self.piece { 1 } else { self.len.div_ceil(self.piece) }
     }
 
     /// The length of piece `index`: zero past the end.
-    #[inline]
+    #[inline(always)]
     fn len_of(self, index: usize) -> usize {
         self.len.saturating_sub(index * self.piece).min(self.piece)
     }
 
-    #[inline]
+    #[inline(always)]
     fn of(self, whole: Buffer<'_>, index: usize) -> Buffer<'_> {
-        whole.range(self.len.min(index * self.piece), self.len_of(index))
+        self.of_block(whole, 0, index)
+    }
+
+    /// The same, of `rank`'s block in a buffer of blocks.
+    #[inline(always)]
+    fn of_block(self, blocks: Buffer<'_>, rank: usize, index: usize) -> Buffer<'_> {
+        blocks.range(rank * self.len + self.len.min(index * self.piece), self.len_of(index))
     }
 }
 
 /// Every rank but this one, from the next one up, so that ranks do not all read one cell at once.
-#[inline]
+#[inline(always)]
 fn others(board: &impl Board) -> impl Iterator<Item = usize> {
-    (board.rank() + 1..board.size()).chain(0..board.rank())
+    let (me, size) = (board.rank(), board.size());
+    (me + 1..me + size).map(move |rank| if rank < size { rank } else { rank - size })
+}
+
+/// Where `owner` puts `len` bytes for all the others. Between two ranks that is one reader.
+#[inline(always)]
+fn place<B: Board>(board: &B, owner: usize, step: u64, len: usize) -> Buffer<'_> {
+    if board.size() == 2 { board.parcel(owner, step, len) } else { board.cell(owner, step, len) }
+}
+
+#[inline(always)]
+fn post(board: &impl Board, step: u64, data: Buffer<'_>) {
+    board.fill(place(board, board.rank(), step, data.len()), data, None);
 }
 
 /// `reader`'s `len` bytes of a cell in which `owner` has as much for each other rank.
-#[inline]
+#[inline(always)]
 fn slot<B: Board>(board: &B, owner: usize, step: u64, len: usize, reader: usize) -> Buffer<'_> {
-    let cell = board.cell(owner, step, len * (board.size() - 1));
+    let cell = place(board, owner, step, len * (board.size() - 1));
     crate::block(cell, len, reader - usize::from(reader > owner))
 }

@@ -1,4 +1,4 @@
-//! The three patterns of steps (all to all, all to one, one to all) and the reuse of cells.
+//! Playing a script: the waiting, and the reuse of cells.
 //!
 //! - A rank writes its cell of step `s` only once every other rank has finished `s - depth`.
 //! - A rank finishes all of a call's steps before it returns. So its flag on a call's first step
@@ -8,10 +8,10 @@
 
 use std::cell::Cell;
 use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Poll, ready};
+use std::ops::Range;
+use std::task::Poll;
 
-use super::{Board, Mismatch, Outcome, others};
+use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, others};
 
 /// Steps that a rank with its own core writes ahead of its reading: enough to absorb jitter.
 const LEAD: usize = 2;
@@ -25,38 +25,51 @@ pub struct Steps {
     finished: Cell<u64>,
 }
 
-/// How many steps [`Steps::all_to_all`] may write ahead. With less than half the depth, the flags
-/// that a rank has seen prove that its next cell is free.
+/// A way to wait on the stack.
+pub trait Wait {
+    fn until<T>(&self, ready: impl FnMut() -> Option<T>) -> T;
+}
+
+/// The most steps that a script may write ahead. With less than half the depth, the flags that a
+/// rank has seen prove that its next cell is free.
 #[inline]
 pub(super) fn lead(board: &impl Board) -> usize {
     let most = ((board.depth() - 1) / 2).max(1) as usize;
     if board.crowded() { most } else { most.min(LEAD) }
 }
 
-#[inline]
-fn flag(board: &impl Board, owner: usize, step: u64) -> impl Future<Output = u64> {
-    poll_fn(move |_| board.published(owner, step).map_or(Poll::Pending, Poll::Ready))
+#[inline(always)]
+pub(super) fn until<T>(mut ready: impl FnMut() -> Option<T>) -> impl Future<Output = T> {
+    poll_fn(move |_| ready().map_or(Poll::Pending, Poll::Ready))
 }
 
-/// Waits until all the others have published `step`, or one has with a length other than `len`.
-#[inline]
-fn flags(board: &impl Board, step: u64, len: usize) -> impl Future<Output = Outcome> + Unpin {
-    let mut rank = 0;
-    poll_fn(move |_| {
-        while rank < board.size() {
+/// Says whether the other `ranks` have all published `step`, or one has with a note that is not
+/// the `expected` one. It asks no rank again that has answered.
+#[inline(always)]
+fn roll_call(
+    board: &impl Board,
+    mut ranks: Range<usize>,
+    step: u64,
+    expected: Option<usize>,
+) -> impl FnMut() -> Option<Outcome> {
+    move || {
+        while let Range { start: rank, end } = ranks
+            && rank < end
+        {
             if rank != board.rank() {
-                let Some(note) = board.published(rank, step) else { return Poll::Pending };
-                agree(rank, note as usize, len)?;
+                let theirs = board.published(rank, step)? as usize;
+                if let Some(mine) = expected.filter(|mine| *mine != theirs) {
+                    return Some(Err(Mismatch { rank, theirs, mine }));
+                }
             }
-            rank += 1;
+            ranks.start += 1;
         }
-        Poll::Ready(Ok(()))
-    })
+        Some(Ok(()))
+    }
 }
 
-#[inline]
-fn agree(rank: usize, theirs: usize, mine: usize) -> Outcome {
-    if theirs == mine { Ok(()) } else { Err(Mismatch { rank, theirs, mine }) }
+fn flags(board: &impl Board, step: u64, len: usize) -> impl Future<Output = Outcome> {
+    until(roll_call(board, 0..board.size(), step, Some(len)))
 }
 
 impl Steps {
@@ -64,78 +77,165 @@ impl Steps {
         Self { taken: Cell::new(0), finished: Cell::new(0) }
     }
 
-    #[inline]
+    pub async fn play(&self, board: &impl Board, script: impl Script) -> Verdict {
+        let first = self.next();
+        match (script.count(board, script.note()), script.flow()) {
+            (1, _) | (_, Flow::Upwards) => {
+                until(|| self.may_begin(board, &script, first)).await;
+                let outcome = until(self.begin(board, &script, first)).await;
+                return self.end(board, &script, first, outcome);
+            }
+            (count, Flow::AllToAll) => self.all_to_all(board, &script, count).await?,
+            (count, Flow::ToRoot(root)) => self.all_to_one(board, &script, count, root).await?,
+            (count, Flow::FromRoot(root)) => self.one_to_all(board, &script, count, root).await?,
+        }
+        Ok(Rest::Nothing)
+    }
+
+    /// The same without a future, which would cost as much as the step. `None`, and nothing has
+    /// happened, if the script has several steps.
+    #[inline(always)]
+    pub fn play_at_once(
+        &self,
+        board: &impl Board,
+        script: impl Script,
+        wait: &impl Wait,
+    ) -> Option<Verdict> {
+        if script.count(board, script.note()) > 1 {
+            return None;
+        }
+        let step = self.next();
+        if self.may_begin(board, &script, step).is_none() {
+            std::hint::cold_path();
+            wait.until(|| self.vacancy(board, step));
+        }
+        let outcome = wait.until(self.begin(board, &script, step));
+        Some(self.end(board, &script, step, outcome))
+    }
+
+    #[inline(always)]
+    fn may_begin(&self, board: &impl Board, script: &impl Script, step: u64) -> Option<()> {
+        match script.flow() {
+            Flow::FromRoot(root) if root != board.rank() => Some(()),
+            _ => self.vacancy(board, step),
+        }
+    }
+
+    /// Writes a call's first step, and gives the roll call of the ranks that this one reads. A root
+    /// publishes even with no data, for ranks that think the call longer.
+    #[inline(always)]
+    fn begin<B: Board, S: Script>(
+        &self,
+        board: &B,
+        script: &S,
+        step: u64,
+    ) -> impl FnMut() -> Option<Outcome> {
+        let me = board.rank();
+        if !matches!(script.flow(), Flow::FromRoot(root) if root != me) {
+            if !matches!(script.flow(), Flow::ToRoot(root) if root == me) {
+                script.write(board, 0, step);
+            }
+            board.publish(step, script.note() as u64);
+        }
+        script.keep(board, 0);
+        roll_call(board, sources(board, script.flow()), step, S::IS_EVEN.then(|| script.note()))
+    }
+
+    /// Ends a call after its first step.
+    #[inline(always)]
+    fn end(&self, board: &impl Board, script: &impl Script, step: u64, heard: Outcome) -> Verdict {
+        if let Err(mismatch) = heard {
+            return Err(self.give_up(board, script, mismatch));
+        }
+        let (me, sources) = (board.rank(), sources(board, script.flow()));
+        if sources.len() - usize::from(sources.contains(&me)) == board.size() - 1 {
+            self.learn_finished(step - 1);
+        }
+        let verdict = match script.flow() {
+            Flow::ToRoot(root) if root != me => Ok(Rest::Nothing),
+            _ => script.conclude(board, step),
+        };
+        self.advance(board, step);
+        verdict
+    }
+
+    /// A rank that disagrees with a root that waits for nobody skips the root's steps.
+    #[inline(always)]
+    fn give_up(&self, board: &impl Board, script: &impl Script, mismatch: Mismatch) -> Mismatch {
+        let count = match script.flow() {
+            Flow::FromRoot(_) => script.count(board, mismatch.theirs),
+            _ => 1,
+        };
+        self.advance(board, self.taken.get() + count as u64);
+        mismatch
+    }
+
+    #[inline(always)]
+    pub(super) fn next(&self) -> u64 {
+        self.taken.get() + 1
+    }
+
+    #[inline(always)]
     fn learn_finished(&self, step: u64) {
         self.finished.set(self.finished.get().max(step));
     }
 
-    /// Waits until this rank's cell of `step` may be written.
-    #[inline]
-    fn vacancy(&self, board: &impl Board, step: u64) -> impl Future<Output = ()> {
-        poll_fn(move |_| {
-            let needed = step.saturating_sub(board.depth());
-            if self.finished.get() < needed {
-                let slowest = others(board).map(|rank| board.finished(rank)).min();
-                self.learn_finished(slowest.unwrap_or(needed));
-            }
-            if self.finished.get() < needed { Poll::Pending } else { Poll::Ready(()) }
-        })
+    /// Whether this rank's cell of `step` may be written.
+    #[inline(always)]
+    pub(super) fn vacancy(&self, board: &impl Board, step: u64) -> Option<()> {
+        let is_known = || self.finished.get() + board.depth() >= step;
+        if !is_known() {
+            self.ask_finished(board);
+        }
+        is_known().then_some(())
+    }
+
+    #[inline(never)]
+    fn ask_finished(&self, board: &impl Board) {
+        self.learn_finished(others(board).map(|rank| board.finished(rank)).min().unwrap_or(0));
     }
 
     /// Moves past the steps up to `last`, whose cells this rank will not read again.
-    #[inline]
-    fn advance(&self, board: &impl Board, last: u64) {
+    #[inline(always)]
+    pub(super) fn advance(&self, board: &impl Board, last: u64) {
         self.taken.set(last);
         board.finish(last);
     }
 
-    /// Publishes a call's first step and waits for everyone's. A mismatch ends the call.
-    #[inline]
-    fn meet(&self, board: &impl Board, first: u64, len: usize) -> impl Future<Output = Outcome> {
-        board.publish(first, len as u64);
-        let mut flags = flags(board, first, len);
-        poll_fn(move |context| {
-            let outcome = ready!(Pin::new(&mut flags).poll(context));
-            match outcome {
-                Ok(()) => self.learn_finished(first - 1),
-                Err(_) => self.advance(board, first),
-            }
-            Poll::Ready(outcome)
-        })
+    /// Takes the first of several steps, as far as hearing that every rank agrees.
+    async fn meet(&self, board: &impl Board, script: &impl Script) -> Outcome {
+        let first = self.next();
+        until(|| self.vacancy(board, first)).await;
+        let _ = self.begin(board, script, first);
+        let heard = flags(board, first, script.note()).await;
+        heard.map_err(|mismatch| self.give_up(board, script, mismatch))?;
+        self.learn_finished(first - 1);
+        Ok(())
     }
 
-    /// `count` steps in which every rank writes its cell, and `lead` steps later reads everyone's.
-    /// Both closures take the index within the call and the step. `write` may also read the cells
-    /// of `lead` steps before its own.
-    #[inline]
-    pub(super) async fn all_to_all(
-        &self,
-        board: &impl Board,
-        len: usize,
-        count: usize,
-        lead: usize,
-        write: impl Fn(usize, u64),
-        read: impl Fn(usize, u64),
-    ) -> Outcome {
-        let first = self.taken.get() + 1;
-        self.vacancy(board, first).await;
-        write(0, first);
-        self.meet(board, first, len).await?;
-        let lead = lead.min(count);
+    async fn write(&self, board: &impl Board, script: &impl Script, index: usize, step: u64) {
+        until(|| self.vacancy(board, step)).await;
+        script.write(board, index, step);
+        board.publish(step, script.note() as u64);
+        script.keep(board, index);
+    }
+
+    /// Every rank writes its cell, and `lead` steps later reads everyone's.
+    async fn all_to_all(&self, board: &impl Board, script: &impl Script, count: usize) -> Outcome {
+        let (first, lead) = (self.next(), script.lead(board).min(count));
+        self.meet(board, script).await?;
         for index in 1..count + lead {
             let step = first + index as u64;
             if index > lead {
-                flags(board, step - lead as u64, len).await?;
+                flags(board, step - lead as u64, script.note()).await?;
                 // Whoever published that step had finished the one `lead + 1` before it.
                 self.learn_finished(step.saturating_sub(2 * lead as u64 + 1));
             }
             if index < count {
-                self.vacancy(board, step).await;
-                write(index, step);
-                board.publish(step, len as u64);
+                self.write(board, script, index, step).await;
             }
             if index >= lead {
-                read(index - lead, step - lead as u64);
+                script.read(board, index - lead, step - lead as u64);
                 board.finish(step - lead as u64);
             }
         }
@@ -143,79 +243,69 @@ impl Steps {
         Ok(())
     }
 
-    /// `count` steps in which the others write their cells and `root` reads them. After one step
-    /// the writers leave without waiting, so of a mismatch there only the root is sure to learn.
-    #[inline]
-    pub(super) async fn all_to_one(
+    async fn all_to_one(
         &self,
         board: &impl Board,
-        root: usize,
-        len: usize,
+        script: &impl Script,
         count: usize,
-        write: impl Fn(usize, u64),
-        read: impl Fn(usize, u64),
+        root: usize,
     ) -> Outcome {
-        let first = self.taken.get() + 1;
-        self.vacancy(board, first).await;
-        if board.rank() == root {
-            self.meet(board, first, len).await?;
-            for (index, step) in (0..count).zip(first..) {
-                if index > 0 {
-                    flags(board, step, len).await?;
-                }
-                read(index, step);
-                self.advance(board, step);
+        let first = self.next();
+        self.meet(board, script).await?;
+        if board.rank() != root {
+            self.advance(board, first + count as u64 - 1);
+            for (index, step) in (1..count).zip(first + 1..) {
+                self.write(board, script, index, step).await;
             }
             return Ok(());
         }
-        write(0, first);
-        if count == 1 {
-            board.publish(first, len as u64);
-        } else {
-            self.meet(board, first, len).await?;
-        }
-        self.advance(board, first + count as u64 - 1);
-        for (index, step) in (1..count).zip(first + 1..) {
-            self.vacancy(board, step).await;
-            write(index, step);
-            board.publish(step, len as u64);
+        for (index, step) in (0..count).zip(first..) {
+            if index > 0 {
+                script.keep(board, index);
+                flags(board, step, script.note()).await?;
+            }
+            script.read(board, index, step);
+            self.advance(board, step);
         }
         Ok(())
     }
 
-    /// Steps in which `root` writes its cell, up to `depth` ahead, and the others read it. `count`
-    /// gives the number of steps for a length: a rank that disagrees with the root skips the root's.
-    #[inline]
-    pub(super) async fn one_to_all(
+    /// The root writes up to `depth` steps ahead.
+    async fn one_to_all(
         &self,
         board: &impl Board,
+        script: &impl Script,
+        count: usize,
         root: usize,
-        len: usize,
-        count: impl Fn(usize) -> usize,
-        write: impl Fn(usize, u64),
-        read: impl Fn(usize, u64),
     ) -> Outcome {
-        let first = self.taken.get() + 1;
+        let first = self.next();
         if board.rank() == root {
-            for (index, step) in (0..count(len)).zip(first..) {
-                self.vacancy(board, step).await;
-                write(index, step);
-                board.publish(step, len as u64);
+            for (index, step) in (0..count).zip(first..) {
+                self.write(board, script, index, step).await;
             }
-            self.advance(board, first + count(len) as u64 - 1);
+            self.advance(board, first + count as u64 - 1);
             return Ok(());
         }
-        let theirs = flag(board, root, first).await as usize;
-        if board.size() == 2 {
-            self.learn_finished(first - 1);
-        }
-        agree(root, theirs, len)
-            .inspect_err(|_| self.advance(board, first + count(theirs) as u64 - 1))?;
-        for (index, step) in (0..count(len)).zip(first..) {
-            flag(board, root, step).await;
-            read(index, step);
+        for (index, step) in (0..count).zip(first..) {
+            let heard = until(roll_call(board, root..root + 1, step, Some(script.note()))).await;
+            heard.map_err(|mismatch| self.give_up(board, script, mismatch))?;
+            if board.size() == 2 {
+                self.learn_finished(first - 1);
+            }
+            script.read(board, index, step);
             self.advance(board, step);
         }
         Ok(())
+    }
+}
+
+/// The ranks whose cells this one reads, perhaps with itself.
+#[inline(always)]
+fn sources(board: &impl Board, flow: Flow) -> Range<usize> {
+    match flow {
+        Flow::ToRoot(root) if root != board.rank() => 0..0,
+        Flow::AllToAll | Flow::ToRoot(_) => 0..board.size(),
+        Flow::FromRoot(root) => root..root + 1,
+        Flow::Upwards => 0..board.rank(),
     }
 }

@@ -1,20 +1,49 @@
 //! The board's algorithms. Calls follow each other on one board, as that is where cells are reused.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use data::Buffer;
 use verbatim_coll::Board;
-use verbatim_coll::board::{self, Outcome, Steps};
+use verbatim_coll::board::{self, Allgatherv, Deal, Outcome, ReduceScatter, Rest, Steps, Verdict};
 
-use crate::cases::{Call, Case, Kind, Op, UNIT};
+use crate::cases::{Call, Case, Kind, Op, UNIT, read, write};
 use crate::node::{Node, Shape};
 
-const KINDS: [Kind; 8] = {
+const KINDS: [Kind; 10] = {
     use Kind::*;
-    [Bcast, Gather, Scatter, Allgather, Alltoall, Reduce, Allreduce, ReduceScatter]
+    [Bcast, Gather, Scatter, Allgather, Alltoall, Reduce, Allreduce, ReduceScatter, Scan, Exscan]
 };
 
 async fn perform(
+    seat: &impl Board,
+    steps: &Steps,
+    call: &Call,
+    send: Buffer<'_>,
+    recv: Buffer<'_>,
+) -> Verdict {
+    let (Call { root, op, .. }, me) = (call, seat.rank());
+    let block =
+        |whole, rank| Buffer::range(whole, call.block(me, rank).start, call.block(me, rank).len());
+    let (sends, recvs) = (|rank| block(send, rank), |rank| block(recv, rank));
+    match (call.kind, call.uneven) {
+        (Kind::Scan | Kind::Exscan, _) => {
+            board::scan(seat, steps, op, (send, recv), call.kind == Kind::Scan).await
+        }
+        (Kind::Allgather, true) => steps.play(seat, Allgatherv { send, recv: recvs }).await,
+        (Kind::Alltoall, true) => steps.play(seat, Deal::new(seat, sends, recvs, None)).await,
+        (Kind::Scatter, true) => {
+            steps.play(seat, Deal::new(seat, sends, |_| recv, Some(*root))).await
+        }
+        (Kind::ReduceScatter, true) => {
+            steps
+                .play(seat, ReduceScatter { op, send, recv, offset: call.block(0, me).start })
+                .await
+        }
+        _ => perform_evenly(seat, steps, call, send, recv).await.map(|()| Rest::Nothing),
+    }
+}
+
+async fn perform_evenly(
     seat: &impl Board,
     steps: &Steps,
     call: &Call,
@@ -31,24 +60,36 @@ async fn perform(
         Kind::Reduce => board::reduce(seat, steps, op, send, recv, *root).await,
         Kind::Allreduce => board::allreduce(seat, steps, op, send, recv).await,
         Kind::ReduceScatter => board::reduce_scatter_block(seat, steps, op, send, recv).await,
-        Kind::Scan | Kind::Exscan => unreachable!("scans go by messages"),
+        Kind::Scan | Kind::Exscan => unreachable!("a scan may leave a rest"),
     }
 }
 
-async fn play(seat: &impl Board, steps: &Steps, case: &Case) {
+/// Says what the board left, which is then done for it.
+async fn play(seat: &impl Board, steps: &Steps, case: &Case) -> Rest {
+    let rest = Cell::new(Rest::Nothing);
     let algorithm = async |send: Buffer<'_>, recv: Buffer<'_>| {
-        assert_eq!(perform(seat, steps, &case.call, send, recv).await, Ok(()));
+        let input = read(send);
+        rest.set(perform(seat, steps, &case.call, send, recv).await.unwrap());
+        if rest.get() == Rest::Everything {
+            assert!(read(send) == input, "the input is lost in {:?}", case.call);
+            write(recv, case.expected(seat.rank()));
+        }
     };
     case.play(seat.rank(), algorithm).await;
+    rest.get()
 }
 
 fn run(node: &Node, calls: &[Call]) -> Vec<Case> {
     let cases: Vec<Case> = calls.iter().copied().map(Case::new).collect();
+    let rests = vec![OnceCell::new(); calls.len()];
     node.schedule.run(calls[0].size, async |me| {
         let (seat, steps) = (node.seat(me), Steps::new());
         assert!(board::can_reduce(&seat, UNIT));
-        for case in &cases {
-            play(&seat, &steps, case).await;
+        for (case, agreed) in cases.iter().zip(&rests) {
+            let (rest, call) = (play(&seat, &steps, case).await, case.call);
+            assert_eq!(rest, *agreed.get_or_init(|| rest), "{call:?}");
+            let is_short = 2 * call.size * (call.count * UNIT + 1) <= seat.cell_bytes();
+            assert!(rest == Rest::Nothing || !is_short, "{call:?}");
         }
     });
     cases
@@ -72,7 +113,12 @@ fn shapes(
 /// Every kind with each count, in a random order and form.
 fn mixed(size: usize, counts: &[usize], random: &mut fastrand::Rng) -> Vec<Call> {
     let plain = counts.iter().flat_map(|&count| KINDS.map(|kind| Call::new(kind, size, count)));
+    let has_v_form = |call: &Call| {
+        matches!(call.kind, Kind::Scatter | Kind::Allgather | Kind::Alltoall | Kind::ReduceScatter)
+    };
+    let uneven = plain.clone().filter(has_v_form).map(|call| Call { uneven: true, ..call });
     let mut calls: Vec<Call> = plain
+        .chain(uneven)
         .map(|call| Call { in_place: random.bool(), root: random.usize(..size), ..call })
         .collect();
     random.shuffle(&mut calls);
@@ -100,8 +146,8 @@ fn long_data_on_real_cells() {
 fn reductions_that_go_round_the_cells_many_times() {
     for shape in shapes([2, 3, 8], 512) {
         let call = |kind, in_place| Call { in_place, ..Call::new(kind, shape.size, 1201) };
-        let calls =
-            [Kind::Allreduce, Kind::Reduce].map(|kind| [call(kind, false), call(kind, true)]);
+        let calls = [Kind::Allreduce, Kind::Reduce, Kind::Scan, Kind::Exscan]
+            .map(|kind| [call(kind, false), call(kind, true)]);
         run(&Node::new(3, shape), calls.as_flattened());
     }
 }
@@ -170,8 +216,14 @@ fn ranks_that_disagree_on_the_length_are_told_and_stay_in_step() {
                 }
                 play(&seat, &steps, &next).await;
             });
-            let rooted = matches!(kind, Kind::Bcast | Kind::Gather | Kind::Scatter | Kind::Reduce);
-            assert!(reports.get() >= if rooted { 1 } else { shape.size }, "{kind:?} on {shape:?}");
+            let all_hear = matches!(
+                kind,
+                Kind::Allgather | Kind::Alltoall | Kind::Allreduce | Kind::ReduceScatter
+            );
+            assert!(
+                reports.get() >= if all_hear { shape.size } else { 1 },
+                "{kind:?} on {shape:?}"
+            );
         }
     }
 }

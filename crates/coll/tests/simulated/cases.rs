@@ -156,7 +156,7 @@ impl Case {
         Self { call, inputs: inputs.collect(), prefixes: OnceCell::new(), outputs }
     }
 
-    fn expected(&self, me: usize) -> Vec<u8> {
+    pub fn expected(&self, me: usize) -> Vec<u8> {
         let Self { call, inputs, .. } = self;
         let through = |rank: usize| &self.prefixes.get_or_init(|| prefixes(call.op, inputs))[rank];
         match call.kind {

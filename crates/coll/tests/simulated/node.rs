@@ -23,6 +23,8 @@ struct Slot {
     /// Step and note.
     flag: Cell<(u64, u64)>,
     bytes: Scratch,
+    /// Who has opened it as a parcel.
+    reader: Cell<Option<usize>>,
 }
 
 pub struct Node {
@@ -39,8 +41,11 @@ impl Node {
     }
 
     pub fn on(schedule: Rc<Schedule>, shape: Shape) -> Self {
-        let slot =
-            |_| Slot { flag: Cell::default(), bytes: Scratch::new(SHORT_BYTES + shape.cell_bytes) };
+        let slot = |_| Slot {
+            flag: Cell::default(),
+            reader: Cell::default(),
+            bytes: Scratch::new(SHORT_BYTES + shape.cell_bytes),
+        };
         Self {
             schedule,
             shape,
@@ -51,13 +56,15 @@ impl Node {
     }
 
     pub fn seat(&self, rank: usize) -> Seat<'_> {
-        Seat { node: self, rank }
+        Seat { node: self, rank, opened: Cell::default() }
     }
 }
 
 pub struct Seat<'n> {
     node: &'n Node,
     rank: usize,
+    /// The owner and the step of a parcel that has been opened since the last `finish`.
+    opened: Cell<Option<(usize, u64)>>,
 }
 
 impl Seat<'_> {
@@ -109,6 +116,27 @@ impl Board for Seat<'_> {
         slot.bytes.view().range(if len <= SHORT_BYTES { 0 } else { SHORT_BYTES }, len)
     }
 
+    fn parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
+        let (slot, cell) = (self.slot(owner, step), self.cell(owner, step, len));
+        if owner == self.rank {
+            assert!(slot.flag.get().0 < step, "a parcel was used after it was handed over");
+            slot.reader.set(None);
+        } else {
+            let earlier = slot.reader.replace(Some(self.rank));
+            assert!(earlier.is_none_or(|rank| rank == self.rank), "a parcel has two readers");
+            let opened = self.opened.replace(Some((owner, step)));
+            assert!(opened.is_none_or(|it| it == (owner, step)), "two parcels are open");
+        }
+        cell
+    }
+
+    fn note(&self, owner: usize, step: u64) -> u64 {
+        self.assert_unfinished(step);
+        let (flag, note) = self.slot(owner, step).flag.get();
+        assert_eq!(flag, step, "the flag holds another step");
+        note
+    }
+
     fn publish(&self, step: u64, note: u64) {
         self.assert_vacant(step);
         self.node.schedule.note_event();
@@ -122,6 +150,7 @@ impl Board for Seat<'_> {
     }
 
     fn finish(&self, step: u64) {
+        self.opened.set(None);
         self.node.schedule.note_event();
         assert!(self.node.finished[self.rank].replace(step) <= step);
     }

@@ -84,7 +84,7 @@ impl Kernel {
 
     /// `out[i] = left[i] op right[i]`, for views of equal length that hold whole elements. `out`
     /// may be the very same view as either operand.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn combine(self, out: Buffer<'_>, left: Buffer<'_>, right: Buffer<'_>) {
         let len = out.len();

@@ -1,14 +1,12 @@
 //! The board in shared memory of a communicator's ranks on one node.
 
-use std::pin::pin;
-
 use coll::Link;
-use coll::board::Steps;
+use coll::board::{Rest, Script, Steps, Verdict, Wait};
 use data::Buffer;
 use engine::{Board, BoardId};
 
 use super::turns::{Route, Turn};
-use super::{Call, CallLink, poll_once};
+use super::{Call, CallLink};
 use crate::Mpi;
 use crate::channel::Lane;
 use crate::comm::Comm;
@@ -40,15 +38,31 @@ pub fn free_board(comm: &Comm) -> Option<BoardTurn<'_>> {
     comm.channel.collectives.routes.board.if_free()
 }
 
-/// Runs a blocking call that needs nothing but its turn.
-#[inline(always)]
-pub fn finish_on_board<T>(mpi: &Mpi, comm: &Comm, steps: impl Future<Output = T>) -> T {
-    comm.channel.collectives.calls.next();
-    let mut steps = pin!(steps);
-    mpi.wait(|| poll_once(steps.as_mut()))
+impl Wait for Mpi {
+    #[inline(always)]
+    fn until<T>(&self, ready: impl FnMut() -> Option<T>) -> T {
+        self.wait(ready)
+    }
 }
 
 impl NodeBoard {
+    pub fn play(&self, script: impl Script) -> impl Future<Output = Verdict> {
+        self.steps.play(self, script)
+    }
+
+    /// Plays a blocking call on the stack, if it is of one step. What it leaves is for a call of
+    /// the caller's, which then takes this one's number.
+    #[inline(always)]
+    pub fn play_at_once(&self, mpi: &Mpi, comm: &Comm, script: impl Script) -> Option<Verdict> {
+        let calls = &comm.channel.collectives.calls;
+        let number = calls.next();
+        let verdict = self.steps.play_at_once(self, script, mpi);
+        if matches!(verdict, None | Some(Ok(Rest::Everything))) {
+            calls.0.set(number.0);
+        }
+        verdict
+    }
+
     /// A board for the ranks of `link`: `None` on them all, unless they share a node and each has
     /// one to spare.
     pub(super) async fn lease(link: &CallLink<'_>) -> Option<NodeBoard> {
@@ -118,6 +132,16 @@ impl coll::Board for NodeBoard {
     #[inline(always)]
     fn cell(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
         self.cells.cell(owner, step, len)
+    }
+
+    #[inline(always)]
+    fn parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
+        self.cells.parcel(owner, step, len)
+    }
+
+    #[inline(always)]
+    fn note(&self, owner: usize, step: u64) -> u64 {
+        self.cells.note(owner, step)
     }
 
     #[inline(always)]

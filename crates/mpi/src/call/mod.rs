@@ -22,7 +22,7 @@ use crate::envelope::TAG_UB;
 use crate::request::{self, Activity};
 use crate::{Error, Handle, Mpi, Result, Status};
 pub use background::{Background, Outcome, Task, Wakeup};
-pub use board::{BoardTurn, finish_on_board, free_board};
+pub use board::{BoardTurn, NodeBoard, free_board};
 pub use link::CallLink;
 use turns::Turns;
 

@@ -1,6 +1,7 @@
 //! Buffers with a block for each rank, before and after they are checked. One type stands for the
 //! plain, `v` and `w` forms, so that each collective is stated once for all three.
 
+use arrayvec::ArrayVec;
 use data::Buffer;
 
 use super::check_distinct;
@@ -55,6 +56,35 @@ impl UserBlocks {
             Shape::Even => Ok(Blocks::Even { whole: None, len: 0 }),
             Shape::Varied { .. } => Ok(Blocks::Varied(Vec::new())),
         }
+    }
+}
+
+/// Blocks that are each one run, for as many ranks as have a board and a core each.
+pub(super) type PlainBlocks = ArrayVec<Buffer<'static>, 32>;
+
+impl UserBlocks {
+    /// As [`UserBuffer::plain`], for all the blocks together of the plain form.
+    #[inline(always)]
+    pub(super) fn plain_whole(self, mpi: &Mpi, ranks: usize) -> Option<Buffer<'static>> {
+        let Shape::Even = self.shape else { return None };
+        let count = self.buffer.count.checked_mul(ranks as i64)?;
+        UserBuffer { count, ..self.buffer }.plain(mpi, 0)
+    }
+
+    /// The same for each block of the `v` and `w` forms.
+    pub(super) fn plain_each(&self, mpi: &Mpi, ranks: usize, into: &mut PlainBlocks) -> Option<()> {
+        let Shape::Varied { counts, displacements, datatypes } = self.shape else { return None };
+        let (mut datatypes, extent) = match datatypes {
+            Some(datatypes) => (Some(datatypes.read(ranks).ok()?), 1),
+            None => (None, mpi.datatypes.peek(self.buffer.datatype, |it| it.layout.extent())?),
+        };
+        for (count, displacement) in counts.read(ranks).ok()?.zip(displacements.read(ranks).ok()?) {
+            let datatype = datatypes.as_mut().map_or(Some(self.buffer.datatype), Iterator::next)?;
+            let offset = (displacement as isize).checked_mul(extent)?;
+            into.try_push(UserBuffer { count, datatype, ..self.buffer }.plain(mpi, offset)?)
+                .ok()?;
+        }
+        Some(())
     }
 }
 

@@ -3,7 +3,7 @@
 use coll::message::inter;
 use coll::{board, message};
 
-use super::{Plan, UserBlocks, check_distinct, check_if, in_place, report, view};
+use super::{Plan, UserBlocks, check_distinct, check_if, in_place, is_settled, report, view};
 use crate::call::Call;
 use crate::comm::Comm;
 use crate::{Mpi, Result, UserBuffer};
@@ -47,7 +47,14 @@ pub(super) fn allgather(
             Some(send) if recv.fits_own(call, send.view(), recv.of(me)) => send.view(),
             _ => recv.of(me),
         };
-        let Some(recv) = recv.even() else { return message::allgatherv(&link, send, blocks).await };
+        let Some(recv) = recv.even() else {
+            if let Some(turn) = call.board().await
+                && is_settled(call, turn.play(board::Allgatherv { send, recv: blocks }).await)
+            {
+                return;
+            }
+            return message::allgatherv(&link, send, blocks).await;
+        };
         if let Some(turn) = call.board().await {
             report(call, board::allgather(&*turn, turn.steps(), send, recv).await);
         } else if let Some(turn) = call.nodes().await {
@@ -76,10 +83,18 @@ pub(super) fn alltoall(
             return inter::alltoallv(&local, &link, |rank| send.of(rank), blocks).await;
         }
         let Some(whole) = recv.even() else {
-            let Some(send) = &send else { return message::alltoallv_in_place(&link, blocks).await };
+            let sends = |rank| send.as_ref().unwrap_or(&recv).of(rank);
             // The other blocks do not depend on this one, so they travel even if it does not fit.
-            recv.fits_own(call, send.of(me), recv.of(me));
-            return message::alltoallv(&link, |rank| send.of(rank), blocks).await;
+            recv.fits_own(call, sends(me), recv.of(me));
+            if let Some(turn) = call.board().await
+                && is_settled(call, turn.play(board::Deal::new(&*turn, sends, blocks, None)).await)
+            {
+                return;
+            }
+            return match send {
+                Some(_) => message::alltoallv(&link, sends, blocks).await,
+                None => message::alltoallv_in_place(&link, blocks).await,
+            };
         };
         let send = send.as_ref().filter(|send| recv.fits_own(call, send.of(me), recv.of(me)));
         let send = send.and_then(|send| send.even()).unwrap_or(whole);

@@ -16,11 +16,11 @@ mod shortcut;
 
 pub(crate) use blocks::check_repeated;
 pub use blocks::{Shape, UserBlocks};
-pub use shortcut::{allreduce, barrier};
+pub use shortcut::*;
 
 use std::rc::Rc;
 
-use coll::board::{Mismatch, Outcome};
+use coll::board::{Mismatch, Outcome, Rest, Verdict};
 use data::Buffer;
 
 use crate::call::{self, Call};
@@ -66,27 +66,27 @@ macro_rules! forms {
 pub(crate) use forms;
 
 forms! {
-    rooted::bcast => bcast, ibcast, bcast_init(buffer: UserBuffer, root: Integer);
-    rooted::gather => gather, igather, gather_init
+    rooted::bcast => planned_bcast, ibcast, bcast_init(buffer: UserBuffer, root: Integer);
+    rooted::gather => planned_gather, igather, gather_init
         (send: UserBuffer, recv: UserBlocks, root: Integer);
-    rooted::scatter => scatter, iscatter, scatter_init
+    rooted::scatter => planned_scatter, iscatter, scatter_init
         (send: UserBlocks, recv: UserBuffer, root: Integer);
 
     exchange::barrier => planned_barrier, ibarrier, barrier_init();
-    exchange::allgather => allgather, iallgather, allgather_init(send: UserBuffer, recv: UserBlocks);
-    exchange::alltoall => alltoall, ialltoall, alltoall_init(send: UserBlocks, recv: UserBlocks);
+    exchange::allgather => planned_allgather, iallgather, allgather_init(send: UserBuffer, recv: UserBlocks);
+    exchange::alltoall => planned_alltoall, ialltoall, alltoall_init(send: UserBlocks, recv: UserBlocks);
 
-    reduction::reduce => reduce, ireduce, reduce_init
+    reduction::reduce => planned_reduce, ireduce, reduce_init
         (send: UserBuffer, recv: UserBuffer, op: Handle, root: Integer);
     reduction::allreduce => planned_allreduce, iallreduce, allreduce_init
         (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
     reduction::reduce_scatter_block =>
-        reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init
+        planned_reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init
         (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
-    reduction::reduce_scatter => reduce_scatter, ireduce_scatter, reduce_scatter_init
+    reduction::reduce_scatter => planned_reduce_scatter, ireduce_scatter, reduce_scatter_init
         (send: UserBuffer, recv: UserBuffer, counts: OpenArray<i64>, op: &Rc<Op>);
-    reduction::scan => scan, iscan, scan_init(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
-    reduction::exscan => exscan, iexscan, exscan_init
+    reduction::scan => planned_scan, iscan, scan_init(send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
+    reduction::exscan => planned_exscan, iexscan, exscan_init
         (send: UserBuffer, recv: UserBuffer, op: &Rc<Op>);
 }
 
@@ -128,6 +128,13 @@ fn report(call: &Call<'_>, outcome: Outcome) {
     if let Err(mismatch) = outcome {
         call.fail(disagreement(mismatch));
     }
+}
+
+/// Whether the board has dealt with the call, so that it needs no messages.
+#[inline(always)]
+fn is_settled(call: &Call<'_>, verdict: Verdict) -> bool {
+    report(call, verdict.map(drop));
+    verdict != Ok(Rest::Everything)
 }
 
 #[cold]

@@ -8,7 +8,7 @@ use data::Buffer;
 
 use super::blocks::{beyond_memory, check_counts, check_repeated};
 use super::root::Root;
-use super::{Plan, check_distinct, check_if, in_place, report, view};
+use super::{Plan, check_distinct, check_if, in_place, is_settled, report, view};
 use crate::call::{BoardTurn, Call};
 use crate::comm::Comm;
 use crate::constants::Class;
@@ -123,16 +123,20 @@ pub(super) fn reduce_scatter(
     starts.push(count);
     let whole = |buffer| UserBuffer { count, ..buffer }.check(mpi);
     let operands = Operands::check_with(whole, mpi, send, recv, op, comm)?;
-    let size = operands.recv.datatype().layout.size();
+    let (me, size) = (comm.channel.rank(), operands.recv.datatype().layout.size());
     Ok(async move |call: &Call<'_>| {
         let (op, send, recv) = operands.views();
         let offset = |rank: usize| starts[rank] as usize * size;
-        match call.local_link() {
-            Some(local) => {
-                inter::reduce_scatter(&local, &call.link(), op, send, recv, offset).await
-            }
-            None => message::reduce_scatter(&call.link(), op, send, recv, offset).await,
+        if let Some(local) = call.local_link() {
+            return inter::reduce_scatter(&local, &call.link(), op, send, recv, offset).await;
         }
+        let script = board::ReduceScatter { op, send, recv, offset: offset(me) };
+        if let Some(turn) = call.board().await
+            && is_settled(call, turn.play(script).await)
+        {
+            return;
+        }
+        message::reduce_scatter(&call.link(), op, send, recv, offset).await;
     })
 }
 
@@ -147,7 +151,9 @@ pub(super) fn scan(
     let operands = Operands::check(mpi, send, recv, op, comm)?;
     Ok(async move |call: &Call<'_>| {
         let (op, send, recv) = operands.views();
-        message::scan(&call.link(), op, send, recv).await;
+        if !scan_on_board(call, &operands, true).await {
+            message::scan(&call.link(), op, send, recv).await;
+        }
     })
 }
 
@@ -166,12 +172,21 @@ pub(super) fn exscan(
     let operands = Operands::check(mpi, send, recv, op, comm)?;
     Ok(async move |call: &Call<'_>| {
         let (op, send, recv) = operands.views();
-        message::exscan(&call.link(), op, send, recv).await;
+        if !scan_on_board(call, &operands, false).await {
+            message::exscan(&call.link(), op, send, recv).await;
+        }
     })
 }
 
+/// Says whether that was all.
+async fn scan_on_board(call: &Call<'_>, operands: &Operands, inclusive: bool) -> bool {
+    let (op, send, recv) = operands.views();
+    let Some(turn) = board_for(call, op).await else { return false };
+    is_settled(call, board::scan(&*turn, turn.steps(), op, (send, recv), inclusive).await)
+}
+
 /// The checked arguments of a reduction without a root. In place, `send` begins where `recv` does.
-pub(super) struct Operands {
+struct Operands {
     op: Reduction,
     send: Data,
     recv: Data,
@@ -179,7 +194,7 @@ pub(super) struct Operands {
 
 impl Operands {
     #[inline(always)]
-    pub fn check(
+    fn check(
         mpi: &Mpi,
         send: UserBuffer,
         recv: UserBuffer,
@@ -208,7 +223,7 @@ impl Operands {
     }
 
     #[inline(always)]
-    pub fn views(&self) -> (&Reduction, Buffer<'_>, Buffer<'_>) {
+    fn views(&self) -> (&Reduction, Buffer<'_>, Buffer<'_>) {
         (&self.op, self.send.view(), self.recv.view())
     }
 }

@@ -4,7 +4,7 @@ use coll::message::inter;
 use coll::{Link, board, message};
 
 use super::root::Root;
-use super::{Plan, UserBlocks, check_if, in_place, report, view};
+use super::{Plan, UserBlocks, check_if, in_place, is_settled, report, view};
 use crate::call::Call;
 use crate::comm::Comm;
 use crate::{Integer, Mpi, Result, UserBuffer};
@@ -104,6 +104,12 @@ pub(super) fn scatter(
             _ => send.of(root),
         };
         let Some(send) = send.even() else {
+            if let Some(turn) = call.board().await
+                && let deal = board::Deal::new(&*turn, blocks, |_| recv, Some(root))
+                && is_settled(call, turn.play(deal).await)
+            {
+                return;
+            }
             return message::scatterv(&link, blocks, recv, root).await;
         };
         match call.board().await {

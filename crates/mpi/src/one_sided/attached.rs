@@ -1,17 +1,39 @@
-//! Accesses by cross-memory attach.
+//! Accesses to the private memory of a rank of this node: as a favour of its, or by cross-memory attach.
 
 #![allow(unsafe_code)]
 
 use data::{Buffer, Series};
-use sys::cross_memory;
+use sys::cross_memory::{self, Direction};
 
-use super::access::Access;
+use super::access::{Access, Action};
 use super::{Target, Win};
 use crate::constants::Class;
-use crate::{Error, Result};
+use crate::{Error, Mpi, Result};
 
 #[inline(never)]
-pub(super) fn perform(win: &Win, pid: u32, target: &Target, access: Access<'_>) -> Result<()> {
+pub(super) fn perform(
+    mpi: &Mpi,
+    win: &Win,
+    pid: u32,
+    target: &Target,
+    access: Access<'_>,
+) -> Result<()> {
+    let neighbour = mpi.engine().neighbour(win.comm.channel.peers()[target.rank]);
+    let as_favour = |direction, Series { start, len, .. }, local: Buffer<'_>| {
+        // SAFETY: the run lies in the member's window.
+        len >= local.len()
+            && neighbour.is_some_and(|(shm, seat)| unsafe {
+                shm.ask_favour(seat, direction, start.cast_unsigned(), local)
+            })
+    };
+    let is_done = match access.action {
+        Action::Put => as_favour(Direction::Write, target.series_at(0), access.outgoing),
+        Action::Get => as_favour(Direction::Read, target.series_at(0), access.incoming),
+        _ => false,
+    };
+    if is_done {
+        return Ok(());
+    }
     let is_flat = |view: Buffer<'_>| view.contiguous().is_some();
     let needs_no_stage =
         !access.is_atomic() && is_flat(access.outgoing) && is_flat(access.incoming);
@@ -21,6 +43,9 @@ pub(super) fn perform(win: &Win, pid: u32, target: &Target, access: Access<'_>) 
             series.starts().map(move |start| (start.cast_unsigned(), len))
         };
         let copy = |direction, local: Buffer<'_>| {
+            if access.is_atomic() && as_favour(direction, batch.series[0], local) {
+                return Ok(());
+            }
             let runs = batch.series.iter().flat_map(runs);
             // SAFETY: `local` is one run as long as the batch, which lies in the member's window.
             unsafe { cross_memory::copy(direction, pid, runs, local.first_byte()) }

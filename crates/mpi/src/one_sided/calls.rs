@@ -25,7 +25,7 @@ fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<
             let memory = unsafe { target.view() }.range(0, access.len);
             access.guarded(|| win.guards(target.rank), || access.apply(memory));
         }
-        Route::Attached { pid } => attached::perform(win, pid, target, access)?,
+        Route::Attached { pid } => attached::perform(mpi, win, pid, target, access)?,
         Route::Commands if win.try_rdma(mpi, target, access) => {}
         Route::Commands => win.send_access(mpi, target, access),
     }

@@ -63,6 +63,19 @@ impl Reduction {
     }
 }
 
+impl Op {
+    /// `None` unless it is a predefined reduction that is defined on the datatype.
+    #[inline(always)]
+    pub(crate) fn kernel(&self, mpi: &Mpi, datatype: Handle) -> Option<Kernel> {
+        match *self {
+            Op::Predefined(operation, _) if operation.commutative() => {
+                Kernel::new(operation, mpi.datatypes.peek(datatype, |it| it.layout.uniform())??)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Reduce for Reduction {
     #[inline(always)]
     fn unit(&self) -> usize {

@@ -10,16 +10,19 @@ use std::mem::MaybeUninit;
 use data::Buffer;
 use proto::Peer;
 
+use super::trays::{TRAY_BYTES, Tray};
 use super::{Shm, Sleep, Stores};
 use crate::sync::Apart;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicU64, AtomicUsize};
 
 pub(super) const DEPTH: usize = 16;
-const CELL_BYTES: usize = 32 << 10;
+const CELL_BYTES: usize = TRAY_BYTES;
 const INLINE_BYTES: usize = 48;
+/// The label of a parcel whose writer had no tray, and used its cell.
+const NO_TRAY: u32 = u32::MAX;
 
-/// One cache line: `| step | note | data, if it fits here |`.
+/// One cache line: `| step | note | data if it fits here, or a parcel's label |`.
 #[repr(C, align(64))]
 struct Flag {
     step: AtomicU64,
@@ -90,6 +93,8 @@ impl Shm {
             // Ranks that share a core do best on cells that are still in its cache.
             lap: if self.crowded { DEPTH } else { own.cells.len() },
             own,
+            packing: Default::default(),
+            opened: Default::default(),
             memories: members.iter().map(memory).collect(),
             others: others.map(|(peer, _)| &self.links[peer.index()]).collect(),
         }
@@ -105,6 +110,10 @@ pub struct Board<'a> {
     /// The cells in use.
     lap: usize,
     own: &'static BoardMemory,
+    /// The label of the parcel that is to be published next.
+    packing: std::cell::Cell<Option<u32>>,
+    /// The tray that this rank keeps when it has finished the step.
+    opened: std::cell::Cell<Option<Tray>>,
     memories: Box<[&'static BoardMemory]>,
     others: Box<[&'a super::Link]>,
 }
@@ -142,13 +151,49 @@ impl Board<'_> {
     }
 
     #[inline(always)]
+    pub fn parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
+        match len {
+            ..=INLINE_BYTES => self.cell(owner, step, len),
+            _ => self.long_parcel(owner, step, len),
+        }
+    }
+
+    #[inline]
+    fn long_parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
+        let (trays, mut label) = (&self.shm.trays, [NO_TRAY]);
+        if owner == self.rank {
+            label[0] = self.packing.get().or_else(|| Some(trays.take()?.0)).unwrap_or(NO_TRAY);
+            self.packing.set(Some(label[0]));
+        } else {
+            Buffer::from_slice(&mut label).copy_inline_from(self.label(owner, step));
+            self.opened.set((label != [NO_TRAY]).then_some(Tray(label[0])));
+        }
+        match label {
+            [NO_TRAY] => self.cell(owner, step, len),
+            [tray] => trays.view(Tray(tray), len),
+        }
+    }
+
+    #[inline(always)]
+    fn label(&self, owner: usize, step: u64) -> Buffer<'_> {
+        self.cell(owner, step, size_of::<u32>())
+    }
+
+    #[inline(always)]
     pub fn fill(&self, cell: Buffer<'_>, data: Buffer<'_>, reader: Option<usize>) {
-        self.stores[reader.unwrap_or(self.rank)].write(cell, data);
+        match self.packing.get() {
+            _ if data.len() <= INLINE_BYTES => cell.copy_inline_from(data),
+            None | Some(NO_TRAY) => self.stores[reader.unwrap_or(self.rank)].write(cell, data),
+            Some(_) => cell.copy_from(data),
+        }
     }
 
     #[inline(always)]
     pub fn publish(&self, step: u64, note: u64) {
         let flag = &self.own.flags[step as usize % DEPTH];
+        if let Some(label) = self.packing.take() {
+            self.label(self.rank, step).copy_inline_from(Buffer::from_slice(&mut [label]));
+        }
         flag.note.store(note, Relaxed);
         flag.step.store(step, Release);
         self.announce();
@@ -162,7 +207,15 @@ impl Board<'_> {
     }
 
     #[inline(always)]
+    pub fn note(&self, owner: usize, step: u64) -> u64 {
+        self.memories[owner].flags[step as usize % DEPTH].note.load(Relaxed)
+    }
+
+    #[inline(always)]
     pub fn finish(&self, step: u64) {
+        if let Some(tray) = self.opened.take() {
+            self.shm.trays.keep(tray);
+        }
         self.own.finished.0.store(step, Release);
         self.announce();
     }

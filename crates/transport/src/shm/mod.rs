@@ -8,12 +8,14 @@
 //! Peers are numbered within the node here. The engine translates, unless the node is the whole job.
 
 mod board;
+mod favours;
 mod guards;
 mod pull;
 mod queue;
 mod segment;
 mod sleep;
 mod stores;
+mod trays;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
@@ -34,6 +36,7 @@ pub use segment::Geometry;
 use segment::{Front, Queue, Segments};
 pub use sleep::Sleep;
 use stores::Stores;
+use trays::{TRAY_BYTES, Tray, Trays};
 
 /// A peer that has sent this many frames through an inbox claims a ring.
 const FRAMES_BEFORE_RING: u32 = 16;
@@ -41,11 +44,15 @@ const FRAMES_BEFORE_RING: u32 = 16;
 const BATCH: usize = 64;
 /// The sender named in the notice of a move to a ring. The header's word is the ring.
 const RING_NOTICE: Peer = Peer(u32::MAX);
+/// Set in the sender of a frame whose payload is on a tray. The frame holds the tray and the length.
+const ON_TRAY: u32 = 1 << 31;
 
 /// A message goes in about this many frames, so that the two copies overlap.
 const PIPELINE_DEPTH: usize = 4;
 const MIN_FRAGMENT: usize = 4 << 10;
-const MAX_FRAGMENT: usize = 32 << 10;
+const MAX_FRAGMENT: usize = TRAY_BYTES;
+/// Up to this, a second frame costs more than the overlap saves.
+const UNCUT_BYTES: usize = 6 << 10;
 
 /// How the other ranks of the node reach a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +104,8 @@ struct Link {
     contact: Contact,
     /// Whether cross-memory attach reaches it, once that has been tried.
     readable: OnceCell<bool>,
+    /// Favours that are not to be asked, because it has ignored one.
+    sulk: Cell<u8>,
 }
 
 struct Incoming {
@@ -115,6 +124,7 @@ pub struct Shm {
     crowded: bool,
     pulling: Pulling,
     boards: RefCell<Vec<board::Lease>>,
+    trays: Trays,
     segments: Segments,
     identity: Newcomer,
 }
@@ -139,6 +149,7 @@ impl Shm {
             stores: Stores::default(),
             contact,
             readable: OnceCell::new(),
+            sulk: Cell::new(0),
         });
         let inbox = segments.inbox(me);
         let unused = |_| Incoming { queue: Cell::new(inbox), head: Cell::default() };
@@ -151,6 +162,7 @@ impl Shm {
             crowded,
             pulling,
             boards: RefCell::new(vec![board::Lease::Free; geometry.boards]),
+            trays: Trays::new(segments.trays(), me),
             segments,
             identity,
         })
@@ -184,9 +196,13 @@ impl Shm {
                 self.moved.set(true);
                 // SAFETY: there is a frame, and `head` is this queue's only one.
                 let (from, flow) = unsafe {
-                    queue.pop(head, |from, header, payload| match from {
-                        RING_NOTICE => (self.me, self.start_polling(header.word)),
-                        _ => (from, consume(from, header, payload)),
+                    queue.pop(head, |from, header, payload| {
+                        let Some((from, payload, tray)) = self.unwrap(from, payload) else {
+                            return (self.me, self.start_polling(header.word));
+                        };
+                        let flow = consume(from, header, payload);
+                        tray.into_iter().for_each(|tray| self.trays.keep(tray));
+                        (from, flow)
                     })
                 };
                 self.wake(&self.links[from.index()], Sleep::ForFramesOrRoom);
@@ -215,9 +231,11 @@ impl Shm {
             queue.get().peek(
                 head.get(),
                 #[inline(always)]
-                |from, header, payload| match from {
-                    RING_NOTICE => None,
-                    _ => Some((from, take(header, payload)?)),
+                |from, header, payload| {
+                    let (from, payload, tray) = self.unwrap(from, payload)?;
+                    let taken = take(header, payload)?;
+                    tray.into_iter().for_each(|tray| self.trays.keep(tray));
+                    Some((from, taken))
                 },
             )
         };
@@ -227,6 +245,42 @@ impl Shm {
         self.moved.set(true);
         self.wake(&self.links[from.index()], Sleep::ForFramesOrRoom);
         Poll::Ready(Some(result))
+    }
+
+    /// A frame's sender, its payload, and the tray that this is on. `None` for a ring's notice.
+    #[inline(always)]
+    fn unwrap<'a>(
+        &'a self,
+        from: Peer,
+        payload: Buffer<'a>,
+    ) -> Option<(Peer, Buffer<'a>, Option<Tray>)> {
+        if from.0 & ON_TRAY == 0 {
+            return Some((from, payload, None));
+        }
+        if from == RING_NOTICE {
+            return None;
+        }
+        let mut label = [0u32; 2];
+        Buffer::from_slice(&mut label).copy_inline_from(payload);
+        let (tray, len) = (Tray(label[0]), label[1] as usize);
+        Some((Peer(from.0 & !ON_TRAY), self.trays.view(tray, len), Some(tray)))
+    }
+
+    /// Puts a payload that the frame's own line cannot hold on a tray, if this rank has one.
+    #[inline(always)]
+    fn send_to_ring(&self, link: &Link, ring: &Queue, header: Header, payload: Buffer<'_>) -> Sent {
+        let mut label: [u32; 2];
+        let (mut from, mut payload) = (self.me, payload);
+        if (INLINE_BYTES + 1..=TRAY_BYTES).contains(&payload.len())
+            && ring.room_for(&link.producer, 0).is_some()
+            && let Some(tray) = self.trays.take()
+        {
+            self.trays.view(tray, payload.len()).copy_inline_from(payload);
+            label = [tray.0, payload.len() as u32];
+            (from, payload) = (Peer(from.0 | ON_TRAY), Buffer::from_slice(&mut label));
+        }
+        // SAFETY: we alone claimed this ring, and `producer` has served no other.
+        unsafe { ring.push_alone(&link.producer, &link.stores, from, header, payload) }
     }
 
     #[cold]
@@ -272,6 +326,7 @@ impl Shm {
         sent
     }
 
+    #[inline(always)]
     fn own_front(&self) -> &Front {
         self.links[self.me.index()].front
     }
@@ -281,7 +336,7 @@ impl Wire for Shm {
     #[inline(always)]
     fn fragment(&self, _: Peer, len: usize) -> usize {
         match len {
-            ..=MIN_FRAGMENT => MIN_FRAGMENT,
+            ..=UNCUT_BYTES => UNCUT_BYTES,
             _ if self.crowded => MAX_FRAGMENT,
             _ => (len / PIPELINE_DEPTH).next_multiple_of(MIN_FRAGMENT).min(MAX_FRAGMENT),
         }
@@ -291,10 +346,7 @@ impl Wire for Shm {
     fn send(&self, to: Peer, header: Header, payload: Buffer<'_>) -> Sent {
         let link = &self.links[to.index()];
         let sent = match link.route.get() {
-            // SAFETY: we alone claimed this ring, and `producer` has served no other.
-            Route::Ring(ring) => unsafe {
-                ring.push_alone(&link.producer, &link.stores, self.me, header, payload)
-            },
+            Route::Ring(ring) => self.send_to_ring(link, ring, header, payload),
             _ => self.send_to_inbox(to, header, payload),
         };
         self.announce(link, sent)
@@ -307,7 +359,7 @@ impl Wire for Shm {
         else {
             return Sent::Full;
         };
-        // SAFETY: as in `send`.
+        // SAFETY: as in `send_to_ring`.
         let sent =
             unsafe { ring.push_alone(&link.producer, &link.stores, self.me, header, payload) };
         self.announce(link, sent)

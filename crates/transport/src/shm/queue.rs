@@ -97,20 +97,24 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         header: Header,
         payload: Buffer<'_>,
     ) -> Sent {
-        let tail = producer.tail.get();
-        let next = self.after(tail, payload.len());
-        if !self.fits(producer.head.get(), next) {
-            // Pairs with the release in `free`: the consumer has finished reading what we overwrite.
-            producer.head.set(Position::from_bits(self.head.0.load(Acquire)));
-            if !self.fits(producer.head.get(), next) {
-                return Sent::Full;
-            }
-        }
+        let Some(next) = self.room_for(producer, payload.len()) else { return Sent::Full };
         producer.tail.set(next);
         data::prefetch_for_writing(self.slot(next.frames.wrapping_add(PREFETCH_SLOTS)));
         // SAFETY: the room is free, and there is no other producer.
         unsafe { self.write(next, stores, from, header, payload) };
         Sent::Done
+    }
+
+    /// Where the sole producer's next frame would end, if there is room for it.
+    #[inline(always)]
+    pub fn room_for(&self, producer: &SoleProducer, len: usize) -> Option<Position> {
+        let next = self.after(producer.tail.get(), len);
+        if self.fits(producer.head.get(), next) {
+            return Some(next);
+        }
+        // Pairs with the release in `free`: the consumer has finished reading what we overwrite.
+        producer.head.set(Position::from_bits(self.head.0.load(Acquire)));
+        self.fits(producer.head.get(), next).then_some(next)
     }
 
     /// Appends a frame to a queue that has many producers.

@@ -1,7 +1,8 @@
-//! The layout of a node's shared memory: one segment for each rank, all in one sparse file.
+//! The layout of a node's shared memory: one segment for each rank and then all the trays, in one
+//! sparse file. A segment is:
 //!
 //! ```text
-//! | notices | inbox | ring 0 | ring 1 | ... | board 0 | board 1 | ... |
+//! | notices | desk | inbox | ring 0 | ring 1 | ... | board 0 | board 1 | ... |
 //! ```
 //!
 //! Zeroed memory is a valid segment, so a peer may write to it before its owner has looked at it.
@@ -13,7 +14,9 @@ use std::ptr::NonNull;
 use proto::Peer;
 
 use super::board::{self, BoardMemory};
+use super::favours::Desk;
 use super::queue;
+use super::trays::{TRAY_BYTES, TRAYS_PER_RANK, TrayMemory};
 use crate::sync::Apart;
 use crate::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -45,6 +48,7 @@ pub struct Notices {
 pub struct Front {
     pub notices: Apart<Notices>,
     pub rings_claimed: Apart<AtomicU32>,
+    pub(super) desk: Apart<Desk>,
 }
 
 /// The same on every rank of a node.
@@ -57,7 +61,7 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn node_bytes(self) -> usize {
-        self.ranks * self.segment_bytes()
+        self.ranks * (self.segment_bytes() + TRAYS_PER_RANK * TRAY_BYTES)
     }
 
     fn segment_bytes(self) -> usize {
@@ -122,6 +126,15 @@ impl Segments {
         let sized = NonNull::slice_from_raw_parts(start, self.geometry.board_cells());
         // SAFETY: the geometry puts this board there. The cast keeps the length, as the cells'.
         unsafe { &*(sized.as_ptr() as *const BoardMemory) }
+    }
+
+    pub fn trays(&self) -> &'static [TrayMemory] {
+        let ranks = self.geometry.ranks;
+        // SAFETY: the trays follow the last segment, and end the mapping.
+        unsafe {
+            let start = self.start.add(ranks * self.geometry.segment_bytes());
+            NonNull::slice_from_raw_parts(start.cast(), ranks * TRAYS_PER_RANK).as_ref()
+        }
     }
 
     /// The caller knows that a queue with this many payload bytes is at `offset` of a segment.
