@@ -124,7 +124,11 @@ fn parts(function: &Function) -> (String, String, Vec<&'static str>) {
         Role::Mut => Some(format!("&mut arg_{}", parameter.name)),
         Role::Out | Role::None => None,
     });
-    let call = format!("mpi::{}({})", function.target, join(state.into_iter().chain(arguments)));
+    let call = format!("{}({})", function.target, join(state.into_iter().chain(arguments)));
+    let call = match function.checked {
+        true => format!("(if mpi::check::is_on() {{ mpi::check::{call} }} else {{ mpi::{call} }})"),
+        false => format!("mpi::{call}"),
+    };
     let outputs = converted.iter().filter(|parameter| parameter.kind.role == Role::Out);
     let outputs = outputs.map(|parameter| parameter.name).collect();
 

@@ -41,6 +41,8 @@ pub struct Function {
     pub raises_on_null: Option<&'static str>,
     /// The standard ABI lacks it.
     pub removed: bool,
+    /// `mpi::check` has a function to call in its place when checks are on.
+    pub checked: bool,
     c_only: bool,
     no_f08: bool,
 }
@@ -103,6 +105,7 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
         quiet: false,
         raises_on_null: None,
         removed: false,
+        checked: false,
         c_only: false,
         no_f08: false,
     };
@@ -122,6 +125,7 @@ fn parse(chapter: &str, row: &'static str, kinds: &Kinds) -> Result<Function, St
             "large" => function.large = true,
             "variadic" => function.variadic = true,
             "quiet" => (function.quiet, function.needs) = (true, Needs::Anytime),
+            "checked" => function.checked = true,
             "c_only" => function.c_only = true,
             "no_f08" => function.no_f08 = true,
             "removed" => function.removed = true,

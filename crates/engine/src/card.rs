@@ -16,6 +16,7 @@ pub struct Card {
     pub identity: Identity,
     pub shm: bool,
     pub network: NetworkName,
+    pub check: bool,
     pub contact: Contact,
     pub rings: usize,
     pub boards: usize,
@@ -44,6 +45,7 @@ impl Card {
         writer.bytes(VERSION.as_bytes());
         writer.bytes(self.host.as_bytes());
         writer.bytes(self.secret.as_ref().map_or(&[], |secret| &secret.0));
+        writer.number(self.check.into());
         for number in [identity.boot, identity.network_namespace.into(), contact.token] {
             writer.number(number);
         }
@@ -67,6 +69,7 @@ impl Card {
 
     fn read_rest(host: String, mut reader: Reader<'_>) -> Option<Card> {
         let secret = reader.bytes()?.try_into().ok().map(Secret);
+        let check = reader.number::<u8>()? != 0;
         let identity = Identity { boot: reader.number()?, network_namespace: reader.number()? };
         let token = reader.number()?;
         let (shm, network): (u8, u8) = (reader.number()?, reader.number()?);
@@ -75,7 +78,19 @@ impl Card {
         let contact = Contact { pid: reader.number()?, token, token_address: reader.number()? };
         let quota = Some(reader.number()?).filter(|&quota| quota != 0);
         let (cpus, shm) = (reader.runs()?, shm != 0);
-        Some(Card { host, identity, shm, network, contact, rings, boards, quota, cpus, secret })
+        Some(Card {
+            host,
+            identity,
+            shm,
+            network,
+            check,
+            contact,
+            rings,
+            boards,
+            quota,
+            cpus,
+            secret,
+        })
     }
 }
 
@@ -136,6 +151,7 @@ pub mod tests {
             identity: Identity { boot, network_namespace },
             shm: true,
             network: NetworkName::Tcp,
+            check: false,
             contact: Contact { pid: 4_000_000, token: u128::MAX, token_address: 1 << 46 },
             rings: 16,
             boards: 0,

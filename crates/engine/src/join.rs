@@ -28,6 +28,7 @@ impl Engine {
             identity: sys::host::identity().map_err(cannot("identify this node from /proc"))?,
             shm: settings.shm,
             network: settings.network,
+            check: settings.check,
             contact: opening.contact(),
             rings: settings.shm_rings,
             boards: settings.shm_boards,
@@ -98,6 +99,8 @@ fn check_agreement(rank: usize, theirs: &Card, mine: &Card) -> Result<(), Error>
         ("VERBATIM_SHM", |card| if card.shm { "on" } else { "off" })
     } else if theirs.network != mine.network {
         ("VERBATIM_NETWORK", |card| NetworkName::ALL[card.network as usize].0)
+    } else if theirs.check != mine.check {
+        ("VERBATIM_CHECK", |card| if card.check { "on" } else { "off" })
     } else {
         return Ok(());
     };

@@ -31,8 +31,8 @@ pub use places::NodeId;
 use places::Places;
 use proto::Endpoint;
 pub use proto::{
-    Completion, Context, Envelope, Message, Mode, Peer, Rank, Sent, Tag, Traffic, TransferId,
-    Unmatched,
+    Completion, Context, Envelope, Message, Mode, Pairing, Peer, Rank, Sent, Tag, Traffic,
+    TransferId, Unmatched,
 };
 pub use transport::net::{Call, Line, Port, Secret};
 pub use transport::shm::{Board, BoardId, Guards, Sharing, Ticket};
@@ -110,6 +110,21 @@ impl Engine {
     #[inline(never)]
     pub fn send(&self, to: Peer, envelope: Envelope, data: Detached, mode: Mode) -> TransferId {
         self.endpoint().send(&self.links, to, envelope, data, mode)
+    }
+
+    /// A synchronous send, whose receiver finds `stamp` among its [`Engine::take_pairings`].
+    pub fn send_stamped(
+        &self,
+        to: Peer,
+        envelope: Envelope,
+        data: Detached,
+        stamp: u64,
+    ) -> TransferId {
+        self.endpoint().send_stamped(&self.links, to, envelope, data, stamp)
+    }
+
+    pub fn take_pairings(&self) -> Vec<Pairing> {
+        self.endpoint().take_pairings()
     }
 
     #[inline(always)]

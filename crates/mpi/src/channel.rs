@@ -25,6 +25,8 @@ pub enum Lane {
     /// What each end of a partitioned transfer tells the other, once.
     FromPartitionedSender,
     FromPartitionedReceiver,
+    /// What ranks compare of their collectives, under `mpiexec --check`.
+    Check,
 }
 
 const CONTEXTS_PER_ID: u32 = 8;
@@ -39,6 +41,7 @@ impl Lane {
             Persistent,
             FromPartitionedSender,
             FromPartitionedReceiver,
+            Check,
         ];
         let is_it = |lane: &Lane| *lane as u32 == context % CONTEXTS_PER_ID;
         lanes.into_iter().find(is_it).unwrap_or(PointToPoint)

@@ -13,7 +13,7 @@ use crate::constants::{
     COMM_SELF, COMM_WORLD, Class, ERRORS_ABORT, ERRORS_ARE_FATAL, ERRORS_RETURN, ThreadLevel,
 };
 use crate::membership::{self, Model};
-use crate::{Error, Handle, Mpi, Result, call, comm};
+use crate::{Error, Handle, Mpi, Result, call, check, comm};
 
 const NOT_STARTED: u8 = 0;
 const RUNNING: u8 = 1;
@@ -80,9 +80,13 @@ pub fn finalize(mpi: &'static Mpi) -> Result<()> {
     for handle in [COMM_SELF, COMM_WORLD] {
         mpi.comms.get("comm", handle)?.attributes.delete_all(mpi, handle)?;
     }
+    check::await_comparisons(mpi);
     // Nobody leaves while another still needs it to send, or to answer an offer.
     let world = mpi.comms.get("comm", COMM_WORLD)?;
     call::blocking(mpi, &world, async |call| coll::message::barrier(&call.link()).await)?;
+    if check::is_on() {
+        check::report_leaks_together(mpi, &world)?;
+    }
     crate::watch::end_between_hosts(mpi, &world)?;
     for handle in [COMM_SELF, COMM_WORLD] {
         mpi.comms.withdraw(handle);

@@ -9,6 +9,7 @@
 pub mod abi_query;
 pub mod attribute;
 pub mod bsend;
+pub mod check;
 pub mod collective;
 pub mod comm;
 pub mod datatype;

@@ -16,7 +16,7 @@ use boot::settings::Settings;
 use engine::Engine;
 
 use crate::constants::{Class, ThreadLevel};
-use crate::{Error, Mpi, Result, bsend, comm, info};
+use crate::{Error, Mpi, Result, bsend, check, comm, info};
 
 /// How long an exiting process waits for the goodbyes of peers that need nothing more of it.
 const COURTESY: Duration = Duration::from_millis(500);
@@ -97,6 +97,7 @@ fn join(mpi: &'static Mpi) -> std::result::Result<(), boot::Error> {
     mpi.engine.get_or_init(|| engine);
     comm::reserve_contexts(mpi);
     info::describe_job(mpi);
+    check::begin(mpi);
     crate::watch::begin(mpi).map_err(|error| {
         boot::Error::new(format!("cannot open the socket for `verbatim status`: {error}"))
     })
@@ -111,6 +112,7 @@ pub(crate) fn close(mpi: &'static Mpi, model: Model) {
         mpi.wait(|| (OPEN.load(Relaxed) > 1 || is_settled()).then_some(()));
     }
     if OPEN.load(Relaxed) == 1 {
+        check::await_comparisons(mpi);
         mpi.server.close(mpi);
     }
     // `MPI_Finalize` is collective over connected jobs too, unless a session may need them.
@@ -151,6 +153,9 @@ fn leave(mpi: &Mpi, status: i32) {
     }
     // After sessions, peers may still be at work. A failure must not wait for them: it ends the job.
     let is_needed = mpi.membership.has_had_sessions.get() && status == 0;
+    if is_needed && check::is_on() {
+        check::report_leaks_alone(mpi);
+    }
     sys::process::flush_c_stdio();
     if is_needed {
         mpi.engine().part_from_all();

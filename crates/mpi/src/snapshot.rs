@@ -6,7 +6,7 @@ use data::Scratch;
 use engine::{Envelope, Mode, Peer, Sent, TransferId};
 
 use crate::constants::Class;
-use crate::{Data, Error, Mpi, Result};
+use crate::{Data, Error, Mpi, Result, check};
 
 /// A copy that is being sent. Keep it until its transfer is complete.
 pub struct Snapshot {
@@ -17,7 +17,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// Gives `None` if the message left at once, and so needed no copy.
     pub fn send(mpi: &Mpi, to: Peer, envelope: Envelope, data: &Data) -> Result<Option<Snapshot>> {
-        if mpi.engine().send_at_once(to, envelope, data.view()) == Sent::Done {
+        if !check::is_on() && mpi.engine().send_at_once(to, envelope, data.view()) == Sent::Done {
             return Ok(None);
         }
         let len = data.len();
@@ -29,8 +29,11 @@ impl Snapshot {
         })?;
         copy.view().copy_from(data.view());
         // SAFETY: the snapshot owns the copy, and its holders keep it until the send completes.
-        let transfer =
-            mpi.engine().send(to, envelope, unsafe { copy.view().detach() }, Mode::Standard);
+        let bytes = unsafe { copy.view().detach() };
+        let transfer = match check::is_on() {
+            true => check::send(mpi, to, envelope, (data.clone(), bytes), Mode::Standard),
+            false => mpi.engine().send(to, envelope, bytes, Mode::Standard),
+        };
         Ok(Some(Snapshot { copy, transfer }))
     }
 

@@ -35,6 +35,7 @@ pub struct Mpi {
     pub(crate) background: call::Background,
     pub(crate) bookmark: request::Bookmark,
     pub(crate) bsend: bsend::Buffering,
+    pub(crate) checks: crate::check::Checks,
     pub(crate) contexts: channel::ContextIds,
     pub(crate) datareps: io::Registry,
     pub(crate) dynamic: crate::dynamic::State,

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
+use crate::check::Origins;
 use crate::constants::{self, Class, predefined_name};
 use crate::handle::SLOT_MASK;
 use crate::{Error, Handle, Result};
@@ -67,13 +68,14 @@ pub struct Table<T, const KIND: usize> {
     slots: RefCell<Vec<Slot<T>>>,
     /// The next handle of each free slot, oldest first.
     free: RefCell<VecDeque<Handle>>,
+    pub(crate) origins: Origins,
 }
 
 impl<T, const KIND: usize> Default for Table<T, KIND> {
     fn default() -> Self {
         let vacant = |_| Slot { handle: Handle::INVALID, object: None };
         let slots = RefCell::new((0..KINDS[KIND].predefined).map(vacant).collect());
-        Table { slots, free: RefCell::default() }
+        Table { slots, free: RefCell::default(), origins: Origins::default() }
     }
 }
 
@@ -109,6 +111,10 @@ impl<T, const KIND: usize> Table<T, KIND> {
         slot.handle = handle;
         // The slot is vacant: there is nothing to drop.
         std::mem::forget(slot.object.replace(make(handle)));
+        // A send or a receive is noted with its transfer, which spares it a second test.
+        if KIND != REQUEST {
+            self.origins.note(handle);
+        }
         Ok(handle)
     }
 
@@ -139,6 +145,13 @@ impl<T, const KIND: usize> Table<T, KIND> {
     /// Runs `visit` on every object. It must not change this table.
     pub fn each(&self, visit: impl FnMut(&T)) {
         self.slots.borrow().iter().filter_map(|slot| slot.object.as_ref()).for_each(visit);
+    }
+
+    /// Of the program's objects that are wanted.
+    pub fn handles(&self, is_wanted: impl Fn(&T) -> bool) -> Vec<Handle> {
+        let is_held =
+            |slot: &&Slot<T>| slot.handle.is_user() && slot.object.as_ref().is_some_and(&is_wanted);
+        self.slots.borrow().iter().filter(is_held).map(|slot| slot.handle).collect()
     }
 
     /// Runs `visit` on the object. It must not use this table.

@@ -9,7 +9,9 @@ mod frame;
 mod matcher;
 mod wire;
 
-pub use endpoint::{Completion, Endpoint, Limits, Message, Mode, Traffic, TransferId, Unmatched};
+pub use endpoint::{
+    Completion, Endpoint, Limits, Message, Mode, Pairing, Traffic, TransferId, Unmatched,
+};
 pub use envelope::{Context, Envelope, Peer, Rank, Tag};
 pub use frame::{Header, Kind};
 pub use wire::{Landing, Sent, Wire};

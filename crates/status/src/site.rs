@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 /// `addr2line` can take minutes over a large program.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub file: String,
     pub address: u64,

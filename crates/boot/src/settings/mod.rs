@@ -96,6 +96,8 @@ settings! {
         "How many microseconds a waiting rank stays awake before it sleeps.";
     deadlock: OnDeadlock = "VERBATIM_DEADLOCK", OnDeadlock::CHOICE, "end",
         "Whether a deadlock is reported and ends the job, is only reported, or is not looked for.";
+    check: bool = "VERBATIM_CHECK", SWITCH, "off",
+        "Whether the program's use of MPI is checked, as by mpiexec --check. All ranks must agree.";
     [Verbs]
     verbs_ports: Ports = "VERBATIM_VERBS_PORTS", PortList, "auto",
         "The RDMA ports that a rank uses. By default, the nearest of the best kind.";

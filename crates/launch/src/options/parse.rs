@@ -122,6 +122,7 @@ impl Parser {
             Action::Prefix => options.prefix = Some(operand()?.into()),
             Action::CountThreads => options.count_threads = true,
             Action::TimeLimit => options.time_limit = Some(seconds(typed, &text(operand()?))?),
+            Action::Check => options.shared.variables.push(("VERBATIM_CHECK".into(), "on".into())),
             Action::TagOutput => options.tag_output = true,
             Action::Output => {
                 flag.check_choice(typed, &text(operand()?))?;

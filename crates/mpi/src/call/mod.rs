@@ -46,6 +46,14 @@ impl Collectives {
         self.calls.0.get()
     }
 
+    pub fn started_calls(&self) -> u32 {
+        self.started.0.get()
+    }
+
+    pub fn persistent_calls(&self) -> u32 {
+        self.persistent.0.get()
+    }
+
     /// These two are for reports: a call that waits at a board has no transfer to be known by.
     pub fn is_blocking_on_board(&self) -> bool {
         self.routes.are_taken()
@@ -187,6 +195,12 @@ pub fn blocking<T>(
     let call = Call::new(mpi, comm);
     let mut future = pin!(body(&call));
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
+}
+
+/// Waits for the steps of a call that is [`Call::apart`].
+pub fn finish<T>(mpi: &Mpi, steps: impl Future<Output = T>) -> T {
+    let mut steps = pin!(steps);
+    mpi.wait(|| poll_once(steps.as_mut()))
 }
 
 /// Starts the call, and gives its request. While the body waits for a message or a turn, it is not

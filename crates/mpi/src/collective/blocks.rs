@@ -101,7 +101,7 @@ pub(crate) fn check_repeated(mpi: &Mpi, buffer: UserBuffer, ranks: usize) -> Res
 }
 
 /// The counts, of which none is negative.
-pub(super) fn check_counts(counts: OpenArray<i64>, ranks: usize) -> Result<Vec<i64>> {
+pub(crate) fn check_counts(counts: OpenArray<i64>, ranks: usize) -> Result<Vec<i64>> {
     let read: Vec<i64> = counts.read(ranks)?.collect();
     match read.iter().position(|&count| count < 0) {
         Some(rank) => {

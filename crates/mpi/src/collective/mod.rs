@@ -14,9 +14,10 @@ mod root;
 mod rooted;
 mod shortcut;
 
-pub(crate) use blocks::check_repeated;
+pub(crate) use blocks::{Blocks, check_counts, check_repeated};
 pub use blocks::{Shape, UserBlocks};
 pub use shortcut::*;
+pub(crate) use root::Root;
 
 use std::rc::Rc;
 

@@ -7,7 +7,7 @@ use crate::constants::Class;
 use crate::{Error, Integer, Result};
 
 #[derive(Clone, Copy)]
-pub(super) enum Root {
+pub(crate) enum Root {
     /// A rank of an intracommunicator.
     Within(usize),
     Between(inter::Root),

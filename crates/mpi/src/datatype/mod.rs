@@ -6,6 +6,7 @@ mod pack;
 mod predefined;
 mod recipe;
 mod section;
+mod signature;
 mod stored;
 
 use std::cell::{Cell, RefCell};
@@ -25,6 +26,7 @@ pub use recipe::{
     Sources, type_get_contents, type_get_contents_c, type_get_envelope, type_get_envelope_c,
 };
 pub use section::{Section, select};
+pub(crate) use signature::Signature;
 pub(crate) use stored::{Census, Tally};
 
 pub struct Datatype {

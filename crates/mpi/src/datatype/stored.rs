@@ -15,7 +15,7 @@ use crate::{Error, Integer, Result};
 type Sizes<'a> = &'a dyn Fn(&Datatype) -> Result<usize>;
 
 /// Works something out for `datatype` from the same for its sources, once for each distinct type.
-fn derive<T: Clone>(
+pub(super) fn derive<T: Clone>(
     datatype: &Rc<Datatype>,
     known: &mut FxHashMap<*const Datatype, T>,
     rule: &impl Fn(&Datatype, Vec<T>) -> Result<T>,
@@ -81,7 +81,7 @@ fn replay(
 }
 
 /// The lengths and displacements of a list.
-fn blocks(mut given: Arguments<'_>) -> impl Iterator<Item = (usize, isize)> {
+pub(super) fn blocks(mut given: Arguments<'_>) -> impl Iterator<Item = (usize, isize)> {
     let (count, combiner) = (given.length(), given.combiner);
     let lens = match combiner {
         Combiner::IndexedBlock | Combiner::HindexedBlock => vec![given.length(); count],

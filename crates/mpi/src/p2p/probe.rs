@@ -10,7 +10,7 @@ use crate::comm::Comm;
 use crate::constants::{COMM_SELF, MESSAGE_NO_PROC, MESSAGE_NULL};
 use crate::request::{self, Activity};
 use crate::watch::Purpose;
-use crate::{Data, Handle, Mpi, Result, Status, Statuses};
+use crate::{Data, Handle, Mpi, Result, Status, Statuses, check};
 
 /// A message that a matched probe took, and that only its handle can receive.
 pub struct Message {
@@ -120,9 +120,10 @@ fn receive_claimed(mpi: &Mpi, data: &Data, message: &mut Handle) -> Result<Recei
         });
     }
     let Message { claimed, comm } = mpi.messages.remove("message", message)?;
-    Ok(Receiving {
-        transfer: Some(mpi.engine().receive_claimed(claimed, data.detach())),
-        data: data.clone(),
-        comm,
-    })
+    let post = |into| mpi.engine().receive_claimed(claimed, into);
+    let transfer = match check::is_on() {
+        true => check::receive(mpi, &comm, data.clone(), post),
+        false => post(data.detach()),
+    };
+    Ok(Receiving { transfer: Some(transfer), data: data.clone(), comm })
 }

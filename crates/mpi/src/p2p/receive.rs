@@ -8,7 +8,7 @@ use crate::channel::Lane;
 use crate::comm::Comm;
 use crate::constants::Class;
 use crate::request::{self, Activity};
-use crate::{Data, Error, Handle, Mpi, Result, Status, Statuses};
+use crate::{Data, Error, Handle, Mpi, Result, Status, Statuses, check};
 
 /// A receive that has been started.
 pub(crate) struct Receiving {
@@ -30,7 +30,11 @@ impl Receiving {
         let transfer = match source {
             Some(source) => {
                 let pattern = comm.channel.pattern(Lane::PointToPoint, source, tag);
-                Some(mpi.engine().receive(pattern, data.detach()))
+                let post = move |into| mpi.engine().receive(pattern, into);
+                Some(match check::is_on() {
+                    true => check::receive(mpi, comm, data.clone(), post),
+                    false => mpi.engine().receive(pattern, data.detach()),
+                })
             }
             None => None,
         };

@@ -7,7 +7,7 @@ use engine::{Mode, Rank, Sent, Tag, TransferId};
 use crate::channel::Lane;
 use crate::comm::Comm;
 use crate::request::{self, Activity};
-use crate::{Data, Handle, Mpi, Result};
+use crate::{Data, Handle, Mpi, Result, check};
 
 /// Starts a send, and gives its transfer unless it is already complete.
 #[inline(always)]
@@ -20,6 +20,9 @@ pub(super) fn start(
     mode: Mode,
 ) -> Option<TransferId> {
     let (peer, envelope) = comm.channel.address(Lane::PointToPoint, dest?, tag);
+    if check::is_on() {
+        return Some(check::send(mpi, peer, envelope, (data.clone(), data.detach()), mode));
+    }
     let engine = mpi.engine();
     if mode == Mode::Standard && engine.send_at_once(peer, envelope, data.view()) == Sent::Done {
         return None;

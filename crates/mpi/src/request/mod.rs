@@ -134,6 +134,7 @@ pub(crate) fn spawn_parking<F: Future<Output = Outcome> + 'static>(
 ) -> Result<Handle> {
     let task = Task::default();
     let request = begin(mpi, || Activity::Background(task.clone()))?;
+    mpi.requests.origins.note(request);
     Background::start(mpi, task, operation);
     Ok(request)
 }
@@ -205,7 +206,10 @@ fn retire(
                 return (Break(generalized.clone()), Fate::Kept);
             }
             let completion = match activity.transfer() {
-                Some(transfer) => mpi.engine().reap(transfer),
+                Some(transfer) => {
+                    activity.check_buffer(mpi);
+                    mpi.engine().reap(transfer)
+                }
                 None => None,
             };
             let result = activity.report(completion, statuses, place);
@@ -237,6 +241,7 @@ fn inspect(
         return generalized.query(statuses, place);
     }
     mpi.requests.with(name, handle, |Request { activity, .. }| {
+        activity.check_buffer(mpi);
         let completion = activity.transfer().and_then(|transfer| mpi.engine().completion(transfer));
         activity.report(completion, statuses, place)
     })?

@@ -3,8 +3,26 @@
 use engine::TransferId;
 use rustc_hash::FxHashSet;
 
-use super::Activity;
-use crate::Mpi;
+use super::{Activity, Request};
+use crate::{Mpi, check};
+
+impl Request {
+    pub(crate) fn transfer(&self) -> Option<TransferId> {
+        self.activity.transfer()
+    }
+}
+
+impl Activity {
+    /// For when the program is about to learn that it is complete.
+    #[inline(always)]
+    pub(super) fn check_buffer(&self, mpi: &Mpi) {
+        if let Activity::Send(Some(transfer)) = self
+            && check::is_on()
+        {
+            check::sent(mpi, *transfer);
+        }
+    }
+}
 
 pub(crate) fn transfers(mpi: &Mpi) -> FxHashSet<TransferId> {
     let mut transfers = FxHashSet::default();

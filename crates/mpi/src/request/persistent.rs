@@ -27,7 +27,8 @@ pub(crate) fn persist(
 
 /// For a starter that other calls reach through [`persistent`].
 pub(crate) fn persist_shared(mpi: &Mpi, starter: Rc<dyn Persistent>) -> Result<Handle> {
-    mpi.requests.insert(Request { activity: Activity::Inactive, starter: Some(starter) })
+    let request = Request { activity: Activity::Inactive, starter: Some(starter) };
+    mpi.requests.insert(request).inspect(|&handle| mpi.requests.origins.note(handle))
 }
 
 /// The starter of `request`, if it has one of this type.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
-use status::Site;
+use status::{Site, Sources};
 
 /// Names the entry point that begins at an address.
 type Entries = fn(usize) -> Option<&'static str>;
@@ -39,6 +39,11 @@ impl Caller {
 
     pub fn site(self) -> Option<Site> {
         Site::of(self.address?)
+    }
+
+    /// Such as `MPI_Recv at ring.c:12 (main)`.
+    pub fn describe(self, sources: &mut Sources) -> String {
+        sources.describe_call(self.function, self.site().as_ref())
     }
 }
 

@@ -97,7 +97,8 @@ fn explain(known: &[Known], transfer: Unmatched) -> Option<(What, &Known)> {
     let (partner, Tag(tag)) = (scope.partner(rank), envelope.tag());
     let what = match (Lane::of(envelope.context()), transfer) {
         (Lane::Collective | Lane::Subset, _) => collective(scope),
-        (Lane::Nonblocking | Lane::Persistent, _) => What::StartedCollective,
+        (Lane::Check, _) if tag == 0 => collective(scope),
+        (Lane::Nonblocking | Lane::Persistent | Lane::Check, _) => What::StartedCollective,
         _ if scope.is_window && one_sided::grants_lock(Tag(tag)) => What::Lock { on: partner },
         _ if scope.is_window => What::Signal { from: partner },
         (_, Unmatched::Send { len, .. }) => What::Receipt { by: partner, tag, bytes: len },

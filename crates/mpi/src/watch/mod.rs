@@ -26,6 +26,7 @@ use crate::{Mpi, Result, call};
 pub(crate) use caller::Caller;
 pub use caller::know_entries;
 pub(crate) use describe::Purpose;
+pub(crate) use report::{STATUS, say};
 use sweep::Sweeps;
 
 /// Nothing rests on this but the cost to a job whose ranks often wait.

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use status::{Reprieve, Standing};
+use status::{Awaited, Reprieve, Standing, What};
 
-use crate::Mpi;
+use crate::{Mpi, check};
 
 /// The exit status of a job that a report ends.
 pub(crate) const STATUS: i32 = 1;
 
-pub(super) fn deadlock(_mpi: &Mpi, standings: &[Standing]) -> String {
+pub(super) fn deadlock(mpi: &Mpi, standings: &[Standing]) -> String {
     let reprieved = |why| {
         let has_it = |it: &&Standing| it.stall().is_some_and(|stall| stall.reprieve == Some(why));
         Vec::from_iter(standings.iter().filter(has_it).map(|it| it.rank))
@@ -34,10 +34,34 @@ pub(super) fn deadlock(_mpi: &Mpi, standings: &[Standing]) -> String {
     };
     let mut report = format!("{label}: every rank waits in MPI, and no message is on its way\n");
     report += &status::table(standings, false);
-    for clue in status::clues(standings) {
+    for clue in status::clues(standings).into_iter().chain(buffering(mpi, standings)) {
         report += &format!("  note: {clue}\n");
     }
     report + &format!("  help: {help}\n")
+}
+
+/// Points to a wait that only the checks have made.
+fn buffering(mpi: &Mpi, standings: &[Standing]) -> Option<String> {
+    let calls = || {
+        let checked = standings.iter().filter(|_| check::is_on());
+        checked
+            .filter_map(|it| Some((it.rank, it.call()?.function.as_deref()?, &it.call()?.awaited)))
+    };
+    let limit = mpi.engine().settings().eager_limit;
+    let is_short = |it: &Awaited| matches!(it.what, What::Receipt { bytes, .. } if bytes <= limit);
+    let mut sends =
+        calls().filter(|it| !it.1.starts_with("MPI_Ssend") && it.2.iter().any(is_short));
+    let uneven = ["MPI_Bcast", "MPI_Gather", "MPI_Scatter", "MPI_Scan", "MPI_Exscan"];
+    let is_uneven =
+        |name: &str| name == "MPI_Reduce" || uneven.iter().any(|it| name.starts_with(it));
+    let send = sends.next().map(|(rank, ..)| format!("rank {rank}'s send waits for its receive"));
+    let wait = send.or_else(|| {
+        let (rank, function, _) = calls().find(|it| is_uneven(it.1))?;
+        Some(format!("rank {rank}'s {function} waits for all the ranks"))
+    })?;
+    Some(format!(
+        "under --check {wait}; a program that ends otherwise works only thanks to buffering"
+    ))
 }
 
 /// Unlike `eprint!`, writes once, and does not panic when standard error is closed.

@@ -9,6 +9,7 @@ mod peers;
 mod pending;
 mod receive;
 mod send;
+mod stamp;
 mod traffic;
 mod transfer;
 
@@ -19,6 +20,7 @@ use peers::Peers;
 pub use pending::Unmatched;
 pub use send::Mode;
 use send::Outgoing;
+pub use stamp::Pairing;
 use traffic::Flow;
 pub use traffic::Traffic;
 pub use transfer::{Completion, TransferId};
@@ -43,6 +45,7 @@ pub struct Endpoint {
     backlogged: Vec<Peer>,
     sent: Flow,
     received: Flow,
+    pairings: Vec<Pairing>,
 }
 
 impl Endpoint {
@@ -59,6 +62,7 @@ impl Endpoint {
             backlogged: Vec::new(),
             sent: Flow::default(),
             received: Flow::default(),
+            pairings: Vec::new(),
         }
     }
 

@@ -237,6 +237,7 @@ impl Endpoint {
             self.fill(receive, message.data());
             return;
         };
+        let address = self.unstamp(receive, envelope, [len, address]);
         let wanted = len.min(self.transfers[receive].buffer.view().len());
         self.matched(receive, envelope, len, wanted);
         let into = self.transfers[receive].buffer.view().range(0, wanted);
