@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
 use xtask::paths;
 use xtask::peers::{MPICH_YIELDS, Peer, Settings};
-use xtask::process::Run;
+use xtask::process::{Outcome, Run};
 
-use crate::compile::{Workshop, mpicc, mpich_mpicc};
-use crate::job::{Binding, Job, LONG_TIME_LIMIT, TIME_LIMIT};
+use crate::compile::{Workshop, mpicc, mpich_mpicc, ours};
+use crate::job::{Binding, Job, LONG_TIME_LIMIT, TIME_LIMIT, mentions};
 use crate::open_mpi::Release;
 use crate::test;
 
@@ -70,6 +70,17 @@ const FOR_OPEN_MPI: &[&str] = &[
     "type_predefined",
 ];
 
+/// The programs that are erroneous on purpose, and what `--check` must say of each.
+const FINDINGS: &[(&str, &str)] = &[
+    ("coll_arguments", "(send_and_receive_disagree): the ranks disagree on the amount of data"),
+    ("request_corners", "(a_persistent_collective_fails_each_time): the ranks disagree"),
+    ("window_promises", "windows not freed, from MPI_Win_create_dynamic"),
+];
+
+/// Between them they take the boards, both paths of long messages, and a network.
+const TOOL_LAUNCHES: &[Launch] =
+    &[(3, &[]), (2, &[("VERBATIM_SHM_LARGE", "cma")]), (2, &[APART, TCP])];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Standard,
@@ -98,6 +109,8 @@ pub fn tests() -> Vec<Trial> {
             add("standard_abi", kind == Kind::Long, with_standard_abi);
             add("mpich_abi", kind == Kind::Long, with_mpich_abi);
             if kind != Kind::Long {
+                add("checked", true, under_check);
+                add("address_sanitizer", true, with_address_sanitizer);
                 add("mpich_abi_on_every_path", true, with_mpich_abi_on_every_path);
                 let is_quick = FOR_OPEN_MPI.contains(&&*stem.to_string());
                 add("open_mpi_4_abi", !is_quick, |a, b, c| with_open_mpi(Release::Four, a, b, c));
@@ -132,14 +145,45 @@ fn with_open_mpi(release: Release, workshop: &Workshop, source: &Path, kind: Kin
     launch_all(Job::new(workshop, Binding::OpenMpi)?, &program, kind, FEW_LAUNCHES)
 }
 
+fn under_check(workshop: &Workshop, source: &Path, _: Kind) -> Result<()> {
+    let program = workshop.build(&mut mpicc(), source)?;
+    let finding = FINDINGS.iter().find(|(name, _)| program.ends_with(name));
+    for &launch in TOOL_LAUNCHES {
+        let outcome = launch_plainly(&["--check"], launch, &program)?;
+        match finding {
+            Some((_, finding)) => mentions(&outcome, &outcome.stderr, &[finding])?,
+            None => is_silent(outcome.success()?)?,
+        }
+    }
+    Ok(())
+}
+
+/// The library is not instrumented, but its allocations and its calls of `memcpy` are watched.
+fn with_address_sanitizer(workshop: &Workshop, source: &Path, _: Kind) -> Result<()> {
+    let program = workshop.build(mpicc().arg("-fsanitize=address"), source)?;
+    let mut outcomes = TOOL_LAUNCHES.iter().map(|&launch| launch_plainly(&[], launch, &program));
+    outcomes.try_for_each(|outcome| is_silent(outcome?.success()?))
+}
+
+/// Without the witness, since a sanitizer must be the first library.
+fn launch_plainly(flags: &[&str], (ranks, settings): Launch, program: &Path) -> Result<Outcome> {
+    let mut mpiexec = ours("mpiexec");
+    mpiexec.current_dir(paths::target()).envs(settings.iter().copied()).args(flags);
+    mpiexec.args(["-n", &ranks.to_string()]).arg(program).capture(LONG_TIME_LIMIT)
+}
+
+fn is_silent(outcome: Outcome) -> Result<()> {
+    ensure!(outcome.stdout.is_empty() && outcome.stderr.is_empty(), "not silent: {outcome}");
+    Ok(())
+}
+
 fn launch_all(job: Job<'_>, program: &Path, kind: Kind, usual: &[Launch]) -> Result<()> {
     let (job, launches) = match kind {
         Kind::Standard | Kind::Verbatim => (job, usual),
         Kind::Long => (job.limit(LONG_TIME_LIMIT), LONG_LAUNCHES),
     };
     for &(ranks, settings) in launches {
-        let outcome = job.run_with(settings, ranks, program, &[])?;
-        ensure!(outcome.stdout.is_empty() && outcome.stderr.is_empty(), "not silent: {outcome}");
+        is_silent(job.run_with(settings, ranks, program, &[])?)?;
     }
     Ok(())
 }

@@ -127,6 +127,7 @@ static void bad_views(void) {
     CHECK_EQ(count_of(&status, MPI_INT), 0);
     CHECK_EQ(MPI_File_seek(file, 0, MPI_SEEK_END), MPI_SUCCESS);
     MPI_File_close(&file);
+    MPI_Type_free(&empty);
 }
 
 static void bad_accesses(void) {

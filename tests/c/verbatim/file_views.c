@@ -170,6 +170,9 @@ static void huge_views_cost_nothing(void) {
     CHECK_INTS(data, rank, 1, 2, BLANK);
     CHECK_EQ(count_of(&status, MPI_INT), 3);
     MPI_File_close(&file);
+    MPI_Type_free(&leap);
+    MPI_Type_free(&plane);
+    MPI_Type_free(&row);
 }
 
 static void a_reader_may_see_bytes_twice(void) {

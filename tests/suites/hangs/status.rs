@@ -1,11 +1,15 @@
 //! `verbatim status`, and what `--timeout` prints.
 
+use std::io::Read;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::process::Command;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
+use rustix::process::{Uid, geteuid};
 use xtask::cluster::{Cluster, Plan};
 use xtask::paths;
 use xtask::peers::Peer;
@@ -24,7 +28,14 @@ const DOINGS: [&str; 5] = [
 ];
 
 pub fn tests() -> Vec<Trial> {
-    crate::tests![jobs_are_shown_whole_at_mpiexec_and_in_part_elsewhere, a_timeout_shows_the_ranks]
+    let mut tests = crate::tests![
+        jobs_are_shown_whole_at_mpiexec_and_in_part_elsewhere,
+        a_timeout_shows_the_ranks
+    ];
+    // Only root can be another user.
+    let as_root = crate::tests![another_user_gets_no_answer].into_iter();
+    tests.extend(as_root.map(|test| test.with_ignored_flag(!geteuid().is_root())));
+    tests
 }
 
 /// Asks until the ranks have taken their places.
@@ -69,4 +80,46 @@ fn a_timeout_shows_the_ranks() -> Result<()> {
         cases.command(&cases.all[0], &["-n", "5", "--timeout", "3"]).capture(TIME_LIMIT)?;
     ensure!(outcome.code() == Some(124), "expected a timeout: {outcome}");
     says(&outcome, &outcome.stderr, &[&["used up its 3 s\n  rank 0: "][..], &DOINGS].concat())
+}
+
+fn another_user_gets_no_answer() -> Result<()> {
+    let cases = Cases::build("busy.c", "stranger")?;
+    let (job, start) = (cases.command(&cases.all[0], &["-n", "4"]).start()?, Instant::now());
+    let names = loop {
+        match sockets_of(job.id()) {
+            Some(names) if answer_to(geteuid(), &names[1])? > 0 => break names,
+            _ => ensure!(start.elapsed() < TIME_LIMIT, "the job has not started"),
+        }
+        thread::sleep(Duration::from_millis(100));
+    };
+    for name in &names {
+        let (own, strangers) =
+            (answer_to(geteuid(), name)?, answer_to(Uid::from_raw(65534), name)?);
+        ensure!(own > 0 && strangers == 0, "{name} gave {own} bytes, and a stranger {strangers}");
+    }
+    Ok(())
+}
+
+/// Those at which the launcher and the last of four ranks are asked, once both are open.
+fn sockets_of(mpiexec: u32) -> Option<[String; 2]> {
+    let agent = fs::read_to_string(format!("/proc/{mpiexec}/task/{mpiexec}/children")).ok()?;
+    let (ending, sockets) =
+        (format!("-4-{}", agent.trim()), fs::read_to_string("/proc/net/unix").ok()?);
+    let names = || sockets.lines().filter_map(|line| Some(line.split_once(" @")?.1));
+    let of_launcher =
+        names().find(|name| name.starts_with("verbatim-hatch") && name.ends_with(&ending))?;
+    let job = of_launcher.strip_suffix(&ending)?;
+    let of_rank = names().find(|name| name.starts_with(job) && name.ends_with("-3"))?;
+    Some([of_launcher.into(), of_rank.into()])
+}
+
+/// How many bytes `user` gets from the abstract socket `name`.
+fn answer_to(user: Uid, name: &str) -> Result<usize> {
+    let ask = || {
+        rustix::thread::set_thread_res_uid(user, user, user)?;
+        let mut stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+        stream.set_read_timeout(Some(TIME_LIMIT))?;
+        Ok(stream.read_to_end(&mut Vec::new())?)
+    };
+    thread::scope(|threads| threads.spawn(ask).join().expect("no panic"))
 }

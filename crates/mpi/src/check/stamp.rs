@@ -1,9 +1,10 @@
 //! What one rank tells another of the types in a buffer, and how it sees that the bytes are unchanged.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 use std::rc::Rc;
 
 use data::Buffer;
+use rustc_hash::FxHasher;
 
 use crate::constants::predefined_name;
 use crate::datatype::{Datatype, Signature};
@@ -65,7 +66,7 @@ impl Sealed {
 }
 
 fn checksum(data: Buffer<'_>) -> u64 {
-    let (mut hasher, mut room) = (DefaultHasher::new(), vec![0_u8; PIECE.min(data.len())]);
+    let (mut hasher, mut room) = (FxHasher::default(), vec![0_u8; PIECE.min(data.len())]);
     for start in (0..data.len()).step_by(PIECE) {
         let piece = &mut room[..PIECE.min(data.len() - start)];
         let source = data.range(start, piece.len());

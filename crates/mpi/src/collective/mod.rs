@@ -16,8 +16,8 @@ mod shortcut;
 
 pub(crate) use blocks::{Blocks, check_counts, check_repeated};
 pub use blocks::{Shape, UserBlocks};
-pub use shortcut::*;
 pub(crate) use root::Root;
+pub use shortcut::*;
 
 use std::rc::Rc;
 
