@@ -351,6 +351,19 @@ fn a_send_is_not_complete_while_the_wire_holds_it() {
 }
 
 #[test]
+fn the_budget_also_holds_back_what_already_waits_to_leave() {
+    let network = roomy(Limits { eager: 500, unexpected: 1000 }, false);
+    let mut world = World::new(&network);
+    let mut data = contents(0, 500);
+    let sends = [(); 20].map(|()| world.send(0, 1, 0, &mut data, Mode::Standard));
+    world.settle();
+    let has_left =
+        |send: &&Option<_>| send.is_none_or(|it| world.endpoints[0].completion(it).is_some());
+    // Two fill the budget, while the queue takes four.
+    assert_eq!(sends.iter().filter(has_left).count(), 5);
+}
+
+#[test]
 fn past_the_budget_only_envelopes_are_sent() {
     let network = roomy(Limits { eager: 500, unexpected: 1000 }, false);
     let mut world = World::new(&network);

@@ -80,15 +80,12 @@ impl Endpoint {
         data: Detached,
         mode: Mode,
     ) -> TransferId {
-        let (len, address) = (data.view().len(), data.view().contiguous());
-        let send = self.transfers.next_id();
+        let (len, send) = (data.view().len(), self.transfers.next_id());
         let (stage, outgoing) = if mode == Mode::Standard && self.may_send_eagerly(wire, to, len) {
             let header = Header::new(Kind::Eager, len as u32, envelope);
             (Stage::Moving, Outgoing::Bytes { send, header, sent: 0, end: len })
         } else {
-            let header = Header::new(Kind::Offer, send.0, envelope);
-            let terms = [len as u64, address.map_or(0, |start| start.expose_provenance() as u64)];
-            (Stage::Offered { to, envelope }, Outgoing::Terms(header, terms))
+            offer(to, send, envelope, data.view())
         };
         self.sent.count(len);
         self.transfers.start(data, stage);
@@ -139,6 +136,7 @@ impl Endpoint {
         let mut backlogged = std::mem::take(&mut self.backlogged);
         backlogged.retain(|&to| {
             while let Some(mut outgoing) = self.peers[to].backlog.pop_front() {
+                self.offer_if_congested(wire, to, &mut outgoing);
                 if self.write(wire, to, &mut outgoing) == Sent::Full {
                     self.peers[to].backlog.push_front(outgoing);
                     return true;
@@ -147,6 +145,18 @@ impl Endpoint {
             false
         });
         self.backlogged = backlogged;
+    }
+
+    /// An eager message may have waited for so long that its receiver now wants envelopes only.
+    fn offer_if_congested(&mut self, wire: &impl Wire, to: Peer, outgoing: &mut Outgoing) {
+        if let Outgoing::Bytes { send, header, .. } = *outgoing
+            && header.kind == Kind::Eager
+            && wire.is_congested(to)
+        {
+            let transfer = &mut self.transfers[send];
+            (transfer.stage, *outgoing) =
+                offer(to, send, header.envelope(), transfer.buffer.view());
+        }
     }
 
     /// Writes frames until `outgoing` is done, or leaves in it what remains.
@@ -183,4 +193,12 @@ impl Endpoint {
             },
         }
     }
+}
+
+#[inline(always)]
+fn offer(to: Peer, send: TransferId, envelope: Envelope, data: Buffer<'_>) -> (Stage, Outgoing) {
+    let address = data.contiguous().map_or(0, |start| start.expose_provenance());
+    let (header, terms) =
+        (Header::new(Kind::Offer, send.0, envelope), [data.len() as u64, address as u64]);
+    (Stage::Offered { to, envelope }, Outgoing::Terms(header, terms))
 }
