@@ -5,7 +5,7 @@
 //     talk FILE    rank 0 writes its port to FILE, and all keep talking until that is removed
 //     idle FILE    rank 0 writes the same, and every rank waits for a message that never comes
 //     dawdle       rank 1 stays out of MPI while rank 0 sends more than a socket holds
-//     hang-up, scribble, oversize    rank 1 does that to its own connections, and sleeps
+//     hang-up, scribble, oversize    rank 1 does that to its own sockets, and sleeps
 //
 // With `slow-start`, a rank leaves MPI in the middle of its first connection. With `late-start`,
 // rank 0 is outside MPI while all others call it. With `farewell`, rank 0 finalises while much of
@@ -65,11 +65,11 @@ static void misuse_connections(const char *how) {
     const unsigned char scribble[40] = "these bytes are not the head of a frame";
     const unsigned char oversize[40] = {1, 0, 0, 0, 0xff, 0xff, 0xff, 0x7f};
     for (int descriptor = 3; descriptor < DESCRIPTORS; descriptor++) {
-        if (!port_of(descriptor, false))
-            continue;
-        if (strcmp(how, "hang-up") == 0)
-            shutdown(descriptor, SHUT_RDWR);
-        else
+        bool is_connection = port_of(descriptor, false);
+        if (strcmp(how, "hang-up") == 0) {
+            if (is_connection || port_of(descriptor, true))
+                shutdown(descriptor, SHUT_RDWR);
+        } else if (is_connection)
             CHECK_EQ(write(descriptor, strcmp(how, "scribble") ? oversize : scribble, 40), 40);
     }
     pause();

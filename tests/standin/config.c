@@ -19,8 +19,12 @@ static const char *const fault_names[FAULT_KINDS] = {
     [FAULT_OPEN_XRCD] = "open_xrcd",
     [FAULT_COMPLETION] = "completion",
     [FAULT_PORT] = "port",
+    [FAULT_REPLY] = "reply",
+    [FAULT_FLIP] = "flip",
+    [FAULT_PAYLOAD] = "payload",
 };
 static unsigned long fault_from[FAULT_KINDS], occasions[FAULT_KINDS];
+static char fault_manner[FAULT_KINDS];
 
 static const char *variable(const char *name, const char *otherwise) {
     const char *value = getenv(name);
@@ -94,10 +98,15 @@ static void take_pkey(char *word) {
 }
 
 static void take_fault(char *word) {
-    const char *name = strsep(&word, "@");
-    for (int kind = 0; kind < FAULT_KINDS; kind++)
-        if (!strcmp(name, fault_names[kind]) && word && sscanf(word, "%lu", &fault_from[kind]) == 1)
+    size_t length = strcspn(word, "@=%");
+    char manner = word[length], *name = word;
+    word[length] = 0;
+    for (int kind = 0; kind < FAULT_KINDS && manner; kind++)
+        if (!strcmp(name, fault_names[kind]) &&
+            sscanf(word + length + 1, "%lu", &fault_from[kind]) == 1) {
+            fault_manner[kind] = manner;
             return;
+        }
     stop("STANDIN_FAULTS: expected a fault such as reg_mr@3, not '%s'", name);
 }
 
@@ -144,5 +153,7 @@ struct config *config(void) {
 }
 
 bool fault_strikes(enum fault fault) {
-    return fault_from[fault] && ++occasions[fault] >= fault_from[fault];
+    unsigned long n = fault_from[fault], occasion = ++occasions[fault];
+    char manner = fault_manner[fault];
+    return n && (manner == '@' ? occasion >= n : manner == '=' ? occasion == n : occasion % n == 0);
 }

@@ -54,6 +54,10 @@ void take_reply(struct qp *qp, const struct reply *reply, char *payload) {
     const struct send *oldest = send_at(requester, requester->accepted.send);
     switch (reply->verdict) {
     case ACCEPTED:
+        if (fault_strikes(FAULT_REPLY)) {
+            fail(qp, IBV_WC_RETRY_EXC_ERR);
+            break;
+        }
         if (oldest->wr.opcode == IBV_WR_RDMA_READ)
             scatter_copy(&oldest->memory, qp->ibv.pd, TO_MEMORY, requester->accepted.offset,
                          payload, reply->length);
@@ -128,6 +132,15 @@ static bool must_wait(const struct requester *requester, const struct send *send
             requester->bytes_in_flight + packet->length > WINDOW_BYTES);
 }
 
+/* The same ones in every run. */
+static void flip_a_bit(char *bytes, uint32_t length) {
+    static uint64_t flips;
+    flips++;
+    uint64_t bit = hash(0, &flips, sizeof flips) % 1000003 % (8ul * length);
+    bytes[bit / 8] ^= 1 << bit % 8;
+    record("flip bit=%lu of=%u", bit, length);
+}
+
 /* Says whether another may follow. */
 static bool send_packet(struct qp *qp) {
     static char payload[PACKET_BYTES];
@@ -151,6 +164,10 @@ static bool send_packet(struct qp *qp) {
     bool has_data = !packet.knock && packet.opcode != IBV_WR_RDMA_READ;
     if (has_data)
         read_send(qp, send, packet.offset, payload, packet.length);
+    if (has_data && packet.length && fault_strikes(FAULT_FLIP))
+        flip_a_bit(payload, packet.length);
+    if (has_data && packet.length > 128 && fault_strikes(FAULT_PAYLOAD))
+        payload[0] ^= 1;
     struct iovec parts[] = {{&packet, sizeof packet}, {payload, has_data ? packet.length : 0}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT(parts)};
     ssize_t sent = sendmsg(wire->fd, &message, MSG_NOSIGNAL);

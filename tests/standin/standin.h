@@ -179,6 +179,9 @@ enum fault {
     FAULT_OPEN_XRCD,
     FAULT_COMPLETION,
     FAULT_PORT,
+    FAULT_REPLY,
+    FAULT_FLIP,
+    FAULT_PAYLOAD,
     FAULT_KINDS
 };
 /* Counts one occasion for the fault, and says whether its time has come. */

@@ -37,6 +37,7 @@ const LAUNCHES: &[Launch] = &[
     (3, &[("VERBATIM_SHM_LARGE", "pipeline")]),
     (3, &[("VERBATIM_SHM_LARGE", "cma")]),
     (3, &[("VERBATIM_SPIN_US", "0")]),
+    (3, &[("VERBATIM_RELIABLE", "on")]),
     (3, &[APART, TCP]),
     (2, &[APART, TCP, ("VERBATIM_EAGER_LIMIT", "0"), ("VERBATIM_SPIN_US", "0")]),
 ];

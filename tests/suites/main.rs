@@ -16,6 +16,7 @@ mod devices;
 mod dynamic;
 mod every_function;
 mod failures;
+mod faults;
 mod foreign_fortran;
 mod fortran;
 mod hangs;
@@ -60,6 +61,7 @@ fn main() -> Result<ExitCode> {
         releases::tests(),
         failures::tests(),
         hangs::tests(),
+        faults::tests(),
         sessions::tests(),
         devices::tests(),
         dynamic::tests(),

@@ -22,7 +22,7 @@ pub enum Scope {
 
 /// Each test installs what it lacks. This only lets one run of apt do it, early, for all of them.
 const PACKAGES: &str = "autoconf cmake g++ gfortran ibverbs-utils iproute2 libibverbs-dev \
-    libpmix-dev librdmacm-dev libtool-bin lld make munge openmpi-bin openssh-client openssh-server \
+    libpmix-dev librdmacm-dev libtool-bin lld make munge nftables openmpi-bin openssh-client openssh-server \
     slurm-client slurmctld slurmd tcsh valgrind";
 
 /// It is there to end a hang.

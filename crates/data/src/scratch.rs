@@ -4,11 +4,14 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::OnceLock;
 
 use crate::Buffer;
 
 /// Enough for every basic type, and what `malloc` gives without its slower aligned path.
 const ALIGNMENT: usize = 16;
+
+static LAST_WORDS: OnceLock<fn(usize) -> !> = OnceLock::new();
 
 /// Bytes on the heap, aligned for any basic type. They must be written before they are read.
 #[derive(Debug)]
@@ -25,9 +28,15 @@ impl Scratch {
     #[inline]
     pub fn new(len: usize) -> Self {
         Self::try_new(len).unwrap_or_else(|| match Layout::from_size_align(len, ALIGNMENT) {
+            Ok(_) if let Some(end) = LAST_WORDS.get() => end(len),
             Ok(allocation) => alloc::handle_alloc_error(allocation),
             Err(_) => panic!("{len} bytes of scratch space exceed the address space"),
         })
+    }
+
+    /// Has `end` called with the length for which [`Scratch::new`] finds no memory.
+    pub fn on_lack_of_memory(end: fn(usize) -> !) {
+        LAST_WORDS.get_or_init(|| end);
     }
 
     /// `None` if there is not that much memory.

@@ -8,6 +8,8 @@ mod code;
 mod examination;
 mod finding;
 mod fortran;
+#[cfg(test)]
+mod fuzz;
 mod identity;
 mod input;
 pub mod knowledge;

@@ -15,6 +15,7 @@ pub struct Card {
     pub host: String,
     pub identity: Identity,
     pub shm: bool,
+    pub reliable: bool,
     pub network: NetworkName,
     pub check: bool,
     pub contact: Contact,
@@ -49,7 +50,8 @@ impl Card {
         for number in [identity.boot, identity.network_namespace.into(), contact.token] {
             writer.number(number);
         }
-        let settings = [self.shm.into(), self.network as usize, self.rings, self.boards];
+        let settings =
+            [self.shm.into(), self.reliable.into(), self.network as usize, self.rings, self.boards];
         let process = [contact.pid as usize, contact.token_address, self.quota.unwrap_or(0)];
         let cpus = self.cpus.iter().flat_map(|&(first, count)| [first, count]);
         for number in settings.into_iter().chain(process).chain(cpus) {
@@ -72,16 +74,18 @@ impl Card {
         let check = reader.number::<u8>()? != 0;
         let identity = Identity { boot: reader.number()?, network_namespace: reader.number()? };
         let token = reader.number()?;
-        let (shm, network): (u8, u8) = (reader.number()?, reader.number()?);
+        let [shm, reliable, network]: [u8; 3] =
+            [reader.number()?, reader.number()?, reader.number()?];
         let &(_, network) = NetworkName::ALL.iter().find(|(_, name)| *name as u8 == network)?;
         let (rings, boards) = (reader.number()?, reader.number()?);
         let contact = Contact { pid: reader.number()?, token, token_address: reader.number()? };
         let quota = Some(reader.number()?).filter(|&quota| quota != 0);
-        let (cpus, shm) = (reader.runs()?, shm != 0);
+        let (cpus, shm, reliable) = (reader.runs()?, shm != 0, reliable != 0);
         Some(Card {
             host,
             identity,
             shm,
+            reliable,
             network,
             check,
             contact,
@@ -150,6 +154,7 @@ pub mod tests {
             host: format!("host{boot}"),
             identity: Identity { boot, network_namespace },
             shm: true,
+            reliable: false,
             network: NetworkName::Tcp,
             check: false,
             contact: Contact { pid: 4_000_000, token: u128::MAX, token_address: 1 << 46 },

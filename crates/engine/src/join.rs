@@ -27,11 +27,13 @@ impl Engine {
             host: sys::host::name(),
             identity: sys::host::identity().map_err(cannot("identify this node from /proc"))?,
             shm: settings.shm,
+            reliable: settings.reliable,
             network: settings.network,
             check: settings.check,
             contact: opening.contact(),
             rings: settings.shm_rings,
-            boards: settings.shm_boards,
+            // What is read from a board cannot be sent again.
+            boards: if settings.reliable { 0 } else { settings.shm_boards },
             quota: sys::topology::cpu_quota(),
             cpus: card::runs(&sys::topology::allowed_cpus()),
             secret: (me == Peer(0))
@@ -62,7 +64,7 @@ impl Engine {
             say(&format!("verbatim: {}; shared memory carries every message\n", extent(&places)));
         }
 
-        let links = Links::new(shm, remote);
+        let links = Links::new(shm, remote, settings.reliable);
         let limits = Limits { eager: settings.eager_limit, unexpected: settings.unexpected_budget };
         let endpoint = RefCell::new(Endpoint::new(&links, cards.len(), limits));
         let patience = Duration::from_micros(settings.spin_us as u64);
@@ -97,6 +99,8 @@ fn exchange(job: &Job, mine: &Card) -> Result<Vec<Card>, Error> {
 fn check_agreement(rank: usize, theirs: &Card, mine: &Card) -> Result<(), Error> {
     let (name, show): (_, fn(&Card) -> &'static str) = if theirs.shm != mine.shm {
         ("VERBATIM_SHM", |card| if card.shm { "on" } else { "off" })
+    } else if theirs.reliable != mine.reliable {
+        ("VERBATIM_RELIABLE", |card| if card.reliable { "on" } else { "off" })
     } else if theirs.network != mine.network {
         ("VERBATIM_NETWORK", |card| NetworkName::ALL[card.network as usize].0)
     } else if theirs.check != mine.check {

@@ -5,6 +5,7 @@ pub mod lock;
 mod abroad;
 mod aside;
 mod card;
+mod checked;
 mod join;
 mod links;
 mod memory;
@@ -104,6 +105,14 @@ impl Engine {
         if self.links.is_plain.get() {
             return self.endpoint().send_at_once(&self.links.shm, to, envelope, data);
         }
+        if let Some(checker) = self.links.sole_checker() {
+            return self.endpoint().send_at_once(
+                &checker.over(&self.links.shm),
+                to,
+                envelope,
+                data,
+            );
+        }
         self.endpoint().send_at_once(&self.links, to, envelope, data)
     }
 
@@ -198,10 +207,13 @@ impl Engine {
         {
             self.is_shy.set(self.is_crowded_with(abroad));
         }
+        if let Some(seat) = links.checker.as_ref().and_then(|checker| checker.hopeless()) {
+            self.fail_for_damage(seat);
+        }
         if let Some(remote) = &links.remote {
             return remote.progress(links, endpoint);
         }
-        links.shm.poll(|from, header, payload| endpoint.on_frame(links, from, header, payload));
+        links.poll_node(endpoint, |seat| seat);
         if endpoint.has_backlog() {
             endpoint.flush(links);
         }
@@ -214,7 +226,7 @@ impl Engine {
 
     /// Of this job's network and the bridges to other jobs together.
     pub fn network_counters(&self) -> Vec<(&'static str, u64)> {
-        let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |it| it.counters());
+        let mut counters = self.own_counters();
         abroad::add_counters(&mut counters, self.abroad().map_or(Vec::new(), |it| it.counters()));
         counters
     }
@@ -234,6 +246,8 @@ impl Engine {
     pub fn leave(&self, limit: Option<Duration>) {
         let began = Instant::now();
         let is_late = || limit.is_some_and(|limit| began.elapsed() > limit);
+        self.wait(|| (self.are_peers_served() || is_late()).then_some(()));
+        self.links.shm.leave();
         if let Some(remote) = &self.links.remote {
             self.wait(|| (remote.close() || is_late()).then_some(()));
         }
@@ -244,10 +258,17 @@ impl Engine {
                 let (rank, counters) = (self.me.0, String::from_iter(counters));
                 say(&format!("verbatim counters: rank {rank}{job}{whose}:{counters}\n"));
             };
-            show("", self.links.remote.as_ref().map_or(Vec::new(), |it| it.counters()));
+            show("", self.own_counters());
             self.abroad().inspect(|abroad| show(", between jobs", abroad.counters()));
         }
         self.links.remote.iter().for_each(|remote| remote.finish());
+    }
+
+    fn own_counters(&self) -> Vec<(&'static str, u64)> {
+        let mut counters = self.links.remote.as_ref().map_or(Vec::new(), |it| it.counters());
+        let of_node = self.links.checker.as_ref().map_or(Vec::new(), |it| it.counters());
+        abroad::add_counters(&mut counters, of_node);
+        counters
     }
 
     #[inline(always)]

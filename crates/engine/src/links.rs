@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 
 use data::{Buffer, Detached};
 use proto::{Header, Landing, Peer, Sent, TransferId, Wire};
+use transport::checked::{Checked, Checker};
 use transport::net::Carrier;
 use transport::shm::{Shm, Sleep};
 
@@ -18,7 +19,9 @@ pub struct Links {
     pub remote: Option<Box<Remote>>,
     /// From the first meeting with another job.
     pub abroad: OnceCell<Box<Abroad>>,
-    /// Whether there is neither, which is all that the fast path asks.
+    /// For the frames in shared memory, under `VERBATIM_RELIABLE`.
+    pub checker: Option<Box<Checker>>,
+    /// Whether there is none of these, which is all that the fast path asks.
     pub is_plain: Cell<bool>,
     pub sleepers: Sleepers,
 }
@@ -26,14 +29,17 @@ pub struct Links {
 pub enum Route<'a> {
     /// With the peer's number within the node.
     Near(Peer),
+    Checked(Checked<'a, Shm>, Peer),
     Far(&'a Remote),
     Abroad(&'a Abroad),
 }
 
 impl Links {
-    pub fn new(shm: Shm, remote: Option<Box<Remote>>) -> Links {
-        let (is_plain, sleepers) = (Cell::new(remote.is_none()), Sleepers::default());
-        Links { shm, remote, abroad: OnceCell::new(), is_plain, sleepers }
+    pub fn new(shm: Shm, remote: Option<Box<Remote>>, is_checked: bool) -> Links {
+        let checker = is_checked.then(|| Box::new(Checker::new(shm.ranks())));
+        let (is_plain, sleepers) =
+            (Cell::new(remote.is_none() && !is_checked), Sleepers::default());
+        Links { shm, remote, abroad: OnceCell::new(), checker, is_plain, sleepers }
     }
 
     #[inline(always)]
@@ -45,7 +51,13 @@ impl Links {
             Some(remote) => remote.route(peer),
             None => (peer.index() < self.shm.ranks()).then_some(Route::Near(peer)),
         };
-        within_job.unwrap_or_else(|| Route::Abroad(self.abroad.get().expect("it has been met")))
+        match (within_job, &self.checker) {
+            (Some(Route::Near(seat)), Some(checker)) => {
+                Route::Checked(checker.over(&self.shm), seat)
+            }
+            (Some(route), _) => route,
+            (None, _) => Route::Abroad(self.abroad.get().expect("it has been met")),
+        }
     }
 
     /// Whether anything has moved since the last call.
@@ -95,6 +107,7 @@ impl Wire for Links {
     fn fragment(&self, to: Peer, len: usize) -> usize {
         match self.route(to) {
             Route::Near(seat) => self.shm.fragment(seat, len),
+            Route::Checked(wire, seat) => wire.fragment(seat, len),
             Route::Far(remote) => remote.network().fragment(to, len),
             Route::Abroad(abroad) => abroad.fragment(to, len),
         }
@@ -104,6 +117,7 @@ impl Wire for Links {
     fn send(&self, to: Peer, header: Header, payload: Buffer<'_>) -> Sent {
         match self.route(to) {
             Route::Near(seat) => self.shm.send(seat, header, payload),
+            Route::Checked(wire, seat) => crate::checked::send(&wire, seat, header, payload),
             Route::Far(remote) => remote.send(to, header, payload),
             Route::Abroad(abroad) => abroad.send(to, header, payload),
         }
@@ -112,7 +126,7 @@ impl Wire for Links {
     #[inline(always)]
     fn is_congested(&self, peer: Peer) -> bool {
         match self.route(peer) {
-            Route::Near(seat) => self.shm.is_congested(seat),
+            Route::Near(seat) | Route::Checked(_, seat) => self.shm.is_congested(seat),
             Route::Far(remote) => remote.network().is_congested(peer),
             Route::Abroad(abroad) => abroad.is_congested(peer),
         }
@@ -132,6 +146,7 @@ impl Wire for Links {
     fn landing(&self, from: Peer, receive: TransferId, into: Detached) -> Option<Landing> {
         match self.route(from) {
             Route::Near(_) => None,
+            Route::Checked(wire, seat) => wire.landing(seat, receive, into),
             Route::Far(remote) => remote.network().landing(from, receive, into),
             Route::Abroad(abroad) => abroad.landing(from, receive, into),
         }
@@ -139,7 +154,8 @@ impl Wire for Links {
 
     fn depart(&self, to: Peer, send: TransferId, data: Detached, landing: Landing) {
         match self.route(to) {
-            Route::Near(_) => unreachable!("only networks have landings"),
+            Route::Near(_) => unreachable!("it gives no landing"),
+            Route::Checked(wire, seat) => wire.depart(seat, send, data, landing),
             Route::Far(remote) => remote.network().depart(to, send, data, landing),
             Route::Abroad(abroad) => abroad.depart(to, send, data, landing),
         }
@@ -148,7 +164,7 @@ impl Wire for Links {
     #[inline(always)]
     fn may_hold(&self, to: Peer) -> bool {
         match self.route(to) {
-            Route::Near(_) => false,
+            Route::Near(_) | Route::Checked(..) => false,
             Route::Far(remote) => remote.network().may_hold(to),
             Route::Abroad(abroad) => abroad.may_hold(to),
         }
@@ -157,7 +173,7 @@ impl Wire for Links {
     #[inline(always)]
     fn is_holding(&self, to: Peer) -> bool {
         match self.route(to) {
-            Route::Near(_) => false,
+            Route::Near(_) | Route::Checked(..) => false,
             Route::Far(remote) => remote.network().is_holding(to),
             Route::Abroad(abroad) => abroad.is_holding(to),
         }

@@ -21,7 +21,7 @@ impl<'a> Node<'a> {
     /// Joins the boards that `members`, all of this node, reserved. This rank is `members[rank]`.
     pub fn open_board(self, rank: usize, members: &[(Peer, BoardId)]) -> Board<'a> {
         let seated = members.iter().map(|&(peer, id)| match self.0.route(peer) {
-            Route::Near(seat) => (seat, id),
+            Route::Near(seat) | Route::Checked(_, seat) => (seat, id),
             Route::Far(_) | Route::Abroad(_) => panic!("rank {} is on another node", peer.0),
         });
         self.0.shm.open_board(rank, &seated.collect::<Vec<_>>())

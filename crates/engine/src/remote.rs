@@ -90,9 +90,7 @@ impl Remote {
 
     #[inline(never)]
     pub fn progress(&self, links: &Links, endpoint: &mut Endpoint) {
-        links.shm.poll(|seat, header, payload| {
-            endpoint.on_frame(links, self.neighbours[seat.index()], header, payload)
-        });
+        links.poll_node(endpoint, |seat| self.peer_at(seat));
         if !self.is_rationed || self.is_networks_turn(links.shm.has_moved()) {
             self.network().poll(|event| self.on_event(links, endpoint, event));
         }
@@ -143,6 +141,10 @@ impl Remote {
     /// Whether the network is open, and has reported no fault.
     pub fn is_sound(&self) -> bool {
         !self.is_closing.get() && self.roster.fault().is_none()
+    }
+
+    pub fn peer_at(&self, seat: Peer) -> Peer {
+        self.neighbours[seat.index()]
     }
 
     /// Says whether the peers have been taken leave of.

@@ -31,7 +31,7 @@ impl Engine {
 
     /// Wakes a peer of this node, for which something has changed in memory that the two share.
     pub fn wake(&self, peer: Peer) {
-        if let Route::Near(seat) = self.links.route(peer) {
+        if let Route::Near(seat) | Route::Checked(_, seat) = self.links.route(peer) {
             self.links.shm.wake_peer(seat);
         }
     }
@@ -41,7 +41,7 @@ impl Engine {
         let Route::Far(remote) = self.links.route(peer) else { return None };
         Ref::filter_map(remote.network(), |network| match network {
             Network::Verbs(verbs) => Some(verbs).filter(|verbs| verbs.has_direct_access()),
-            Network::Tcp(_) => None,
+            _ => None,
         })
         .ok()
     }

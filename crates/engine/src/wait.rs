@@ -14,7 +14,7 @@ use crate::{Engine, Moment, lock};
 /// Polls before the first yield: some tens of microseconds, or many round trips.
 const SPINS: u32 = 2048;
 /// Polls before a blocking receive is posted. After so long a wait, posting costs nothing to speak of.
-const UNPOSTED_SPINS: u32 = 256;
+pub(crate) const UNPOSTED_SPINS: u32 = 256;
 /// The first nap is short because a ring can be missed just then. Each next one is twice as long.
 const FIRST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(128);
@@ -51,14 +51,17 @@ impl Engine {
     /// and happens soon. If not, nothing has changed.
     #[inline(always)]
     pub fn receive_at_once(&self, pattern: Envelope, into: Buffer<'_>) -> Option<Completion> {
+        if !self.links.is_plain.get() {
+            return self.receive_checked_at_once(pattern, into);
+        }
         let mut endpoint = self.endpoint();
-        if !self.links.is_plain.get() || !endpoint.is_at_rest() {
+        if !endpoint.is_at_rest() {
             return None;
         }
         for _ in 0..UNPOSTED_SPINS {
             let offered = self.links.shm.offer_sole_frame(
                 #[inline(always)]
-                |header, payload| endpoint.receive_frame(pattern, into, header, payload),
+                |_, header, payload| endpoint.receive_frame(pattern, into, header, payload),
             );
             match offered {
                 Poll::Ready(completion) => return completion,
@@ -126,7 +129,7 @@ impl Engine {
 
     #[inline(never)]
     fn rest(&self, idleness: &mut Idleness) {
-        let has_backlog = self.endpoint().has_backlog();
+        let has_backlog = self.endpoint().has_backlog() || self.links.is_checker_due();
         match idleness {
             Idleness::Spinning { .. } => {
                 *idleness = Idleness::Yielding { since: Instant::now() };

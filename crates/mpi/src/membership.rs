@@ -92,6 +92,7 @@ pub(crate) fn open(mpi: &'static Mpi, model: Model, level: ThreadLevel) -> Resul
 fn join(mpi: &'static Mpi) -> std::result::Result<(), boot::Error> {
     let job = Job::join()?;
     let job = *mpi.job.get_or_init(|| JOB.get_or_init(|| job));
+    data::Scratch::on_lack_of_memory(end_for_lack_of_memory);
     let settings = Settings::from_env()?;
     let engine = Engine::join(job, mpi.membership.settings.get_or_init(|| settings))?;
     mpi.engine.get_or_init(|| engine);
@@ -101,6 +102,14 @@ fn join(mpi: &'static Mpi) -> std::result::Result<(), boot::Error> {
     crate::watch::begin(mpi).map_err(|error| {
         boot::Error::new(format!("cannot open the socket for `verbatim status`: {error}"))
     })
+}
+
+/// Peers are in the middle of the same operation, so an error could not be returned.
+fn end_for_lack_of_memory(len: usize) -> ! {
+    let job = JOB.get().expect("it has been joined");
+    let error = boot::Error::new(format!("out of memory: MPI needs {len} more bytes for data on its way"))
+        .with_help("raise `ulimit -v` or the job's memory, send less in one call, or lower VERBATIM_UNEXPECTED_BUDGET");
+    job.abort(1, &error.report(&format!("error: rank {} on {}", job.rank(), sys::host::name())))
 }
 
 /// Undoes one `open`. After the last, the process may exit or compute for as long as it likes.
@@ -118,6 +127,10 @@ pub(crate) fn close(mpi: &'static Mpi, model: Model) {
     // `MPI_Finalize` is collective over connected jobs too, unless a session may need them.
     if model == Model::World && OPEN.load(Relaxed) == 1 {
         mpi.engine().part_from_all();
+        // After sessions, which are not collective, that waits until the process exits.
+        if !has_had_sessions {
+            mpi.engine().serve_peers();
+        }
     }
     if OPEN.fetch_sub(1, Release) > 1 {
         return;

@@ -2,9 +2,11 @@
 
 #![allow(unsafe_code)]
 
+pub mod checked;
 pub mod net;
 pub mod shm;
 pub mod tcp;
 pub mod verbs;
 
+mod crc;
 mod sync;

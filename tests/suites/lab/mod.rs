@@ -2,6 +2,7 @@
 //!
 //! Emulation is slow, so each test boots once and makes many checks. Only `short` runs by default.
 
+mod outage;
 mod paths;
 mod programs;
 mod testbed;
@@ -49,6 +50,7 @@ pub fn tests() -> Vec<Trial> {
     for fabric in [DIRECT, RDMA_CM, IWARP] {
         long("paths", fabric, every_path);
         long("c_programs", fabric, programs::c_programs);
+        long("outage", fabric, outage::connections_are_replaced);
         long("imb", fabric, programs::imb);
     }
     tests

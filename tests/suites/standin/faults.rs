@@ -12,7 +12,7 @@ pub fn tests() -> Vec<Trial> {
     crate::tests![
         a_buffer_that_cannot_be_registered_is_copied,
         a_queue_pair_that_cannot_be_made_ends_the_job,
-        a_failed_send_ends_the_job,
+        sends_that_keep_failing_end_the_job,
         a_port_that_goes_down_ends_the_job,
     ]
 }
@@ -33,14 +33,15 @@ fn a_queue_pair_that_cannot_be_made_ends_the_job() -> Result<()> {
     failed(&outcome, &["cannot connect standin0:1 to rank 0", "ibv_create_qp"])
 }
 
-fn a_failed_send_ends_the_job() -> Result<()> {
+fn sends_that_keep_failing_end_the_job() -> Result<()> {
     let fault = ("STANDIN_FAULTS", "completion@50");
     let outcome = Rig::traffic("failed_send")?.run_each(&[VERBS, XRC], &[&[], &[fault]])?;
-    failed(&outcome, &[LOST, "standin0:1", "retry counter exceeded"])
+    failed(&outcome, &[LOST, "standin0:1", "retry counter exceeded", "8 new connections"])
 }
 
 fn a_port_that_goes_down_ends_the_job() -> Result<()> {
     let fault = ("STANDIN_FAULTS", "port@50");
-    let outcome = Rig::traffic("port_down")?.run(2, &[VERBS, fault])?;
+    let outcome =
+        Rig::traffic("port_down")?.run(2, &[VERBS, fault, ("VERBATIM_TCP_TIMEOUT", "1")])?;
     failed(&outcome, &["lost the RDMA connection", "standin0:1", "has gone down"])
 }

@@ -5,7 +5,7 @@ mod deadlocks;
 mod fallbacks;
 mod faults;
 mod programs;
-mod rig;
+pub mod rig;
 mod windows;
 
 use libtest_mimic::Trial;

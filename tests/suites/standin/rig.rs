@@ -12,7 +12,7 @@ use xtask::paths;
 use xtask::process::{Outcome, Run};
 use xtask::standin::Build;
 
-use crate::compile::{Workshop, mpicc, ours, program};
+use crate::compile::{STRICT, Workshop, mpicc, ours, program};
 use crate::counters::remarks;
 use crate::job::{LONG_TIME_LIMIT, mentions};
 
@@ -61,6 +61,17 @@ impl Rig {
 
     pub fn library(self, build: Build) -> Result<Rig> {
         Ok(Rig { library: build.directory()?, ..self })
+    }
+
+    /// Gives the ranks a library that is built from a file in `tests/programs`.
+    pub fn preloading(mut self, source: &str) -> Result<Rig> {
+        let mut cc = Command::new("cc");
+        let library =
+            self.workshop.build(cc.args(STRICT).args(["-shared", "-fPIC"]), &program(source))?;
+        // LD_PRELOAD splits at spaces, and the ranks start in the fabric.
+        fs::copy(library, self.fabric.path().join("preload.so"))?;
+        self.command.splice(..0, ["env".into(), "LD_PRELOAD=./preload.so".into()]);
+        Ok(self)
     }
 
     /// Runs the ranks under `ulimit -l`, without root's right to pass it.

@@ -16,7 +16,7 @@ pub fn tests() -> Vec<Trial> {
         nothing_is_lost_when_the_sender_finalises_first,
         a_rank_that_computes_is_not_taken_for_dead,
         a_death_is_reported_by_mpiexec_and_not_by_the_peers,
-        a_connection_that_is_closed_ends_the_job,
+        a_rank_that_closes_its_sockets_ends_the_job,
         nonsense_from_a_rank_ends_the_job,
         ranks_must_agree_on_what_carries_messages,
         interfaces_that_do_not_exist_are_an_error,
@@ -72,7 +72,7 @@ fn misbehave(how: &str) -> Result<Outcome> {
     apart(2).arg(Subject::build(how)?.program).arg(how).capture(TIME_LIMIT)
 }
 
-fn a_connection_that_is_closed_ends_the_job() -> Result<()> {
+fn a_rank_that_closes_its_sockets_ends_the_job() -> Result<()> {
     failed(&misbehave("hang-up")?, &["rank 0 on ", "lost the connection to rank 1 on ", "help: "])
 }
 

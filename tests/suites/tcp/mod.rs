@@ -65,7 +65,7 @@ fn succeeds(mpiexec: &mut Command, program: &Path, args: &[&str]) -> Result<Outc
 }
 
 /// The job has failed, with one report.
-fn failed(outcome: &Outcome, parts: &[&str]) -> Result<()> {
+pub fn failed(outcome: &Outcome, parts: &[&str]) -> Result<()> {
     ensure!(outcome.code().is_some_and(|code| code != 0), "expected a failure: {outcome}");
     ensure!(outcome.stderr.matches("error: ").count() == 1, "expected one report: {outcome}");
     mentions(outcome, &outcome.stderr, parts)

@@ -3,6 +3,8 @@
 //! The launcher keeps a table of short strings. In an exchange each rank puts its part there, all
 //! meet at a fence, and each gets the parts of the others.
 
+#[cfg(test)]
+mod fuzz;
 mod greeting;
 mod names;
 mod pieces;

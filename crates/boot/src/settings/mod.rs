@@ -80,11 +80,13 @@ settings! {
         "Whether the ranks of a host share memory. If not, each is a node of its own.";
     network: NetworkName = "VERBATIM_NETWORK", NetworkName::CHOICE, "auto",
         "What carries messages between nodes. A network that is named and cannot work is an error.";
+    reliable: bool = "VERBATIM_RELIABLE", SWITCH, "off",
+        "Whether all data is checked by CRC32C from sender to receiver, and sent again if damaged.";
     [Tcp]
     tcp_interfaces: Interfaces = "VERBATIM_TCP_INTERFACES", InterfaceList, "auto",
         "The interfaces at which a host's ranks may be reached over TCP.";
     tcp_timeout_s: usize = "VERBATIM_TCP_TIMEOUT", Count(1..=86_400), "60",
-        "How many seconds a host may leave TCP unanswered before the job ends.";
+        "How many seconds a host may leave a connection unanswered, and then the calls to replace it.";
     connect_timeout: usize = "VERBATIM_CONNECT_TIMEOUT", Count(1..=1_000_000_000), "120",
         "How many seconds MPI_Comm_connect waits to be accepted, unless a hint says otherwise.";
     [Process]

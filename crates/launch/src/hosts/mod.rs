@@ -2,6 +2,8 @@
 
 mod entry;
 mod file;
+#[cfg(test)]
+mod fuzz;
 mod here;
 mod slurm;
 mod soft;

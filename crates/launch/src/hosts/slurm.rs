@@ -43,7 +43,7 @@ pub(super) fn allocation(
 }
 
 /// Expands a list such as `a[01-03,7],rack[1-2]n[1-2],b`.
-fn node_names(list: &str) -> Option<Vec<String>> {
+pub(super) fn node_names(list: &str) -> Option<Vec<String>> {
     let mut in_brackets = false;
     let patterns = list.split(|c| {
         in_brackets = c == '[' || in_brackets && c != ']';
@@ -77,7 +77,7 @@ fn expand(pattern: &str, names: &mut Vec<String>) -> Option<()> {
 }
 
 /// Expands counts such as `4(x3),2`.
-fn repeated_counts(text: &str) -> Option<Vec<usize>> {
+pub(super) fn repeated_counts(text: &str) -> Option<Vec<usize>> {
     let mut counts = Vec::new();
     for run in text.split(',') {
         let (count, times) = match run.split_once("(x") {

@@ -20,6 +20,9 @@ pub(super) fn cannot(action: &str, file: &Path, cause: io::Error) -> Error {
         InvalidFilename | NotADirectory | IsADirectory => (Class::BadFile, "check the name"),
         ResourceBusy | ExecutableFileBusy => (Class::FileInUse, "end what else is using it"),
         NotSeekable => (Class::Io, "choose a regular file, not a pipe or a terminal"),
+        _ if sys::socket::is_out_of_descriptors(&cause) => {
+            (Class::Io, "close some files, or raise `ulimit -n`")
+        }
         _ => (Class::Io, ""),
     };
     let error = Error::new(class, format!("cannot {action} {file:?}: {cause}"));

@@ -166,9 +166,14 @@ fn members(
 ) -> Box<[Member]> {
     let member = |(rank, card): (usize, &Card)| {
         let seat = near.binary_search(&rank).ok();
+        let mapped = match seat {
+            Some(seat) if allocates(flavor) => Some(segment.address(plan.offsets[seat])),
+            _ => (rank == comm.channel.rank()).then_some(card.base),
+        };
+        // Only what goes as a message is checked.
+        let is_direct = rank == comm.channel.rank() || !mpi.engine().settings().reliable;
         let (route, base) = match seat {
-            Some(seat) if allocates(flavor) => (Route::Mapped, segment.address(plan.offsets[seat])),
-            _ if rank == comm.channel.rank() => (Route::Mapped, card.base),
+            _ if let Some(base) = mapped.filter(|_| is_direct) => (Route::Mapped, base),
             Some(_) if flavor == Flavor::Create => {
                 let pid = mpi.engine().attachable(comm.channel.peers()[rank]);
                 (pid.map_or(Route::Commands, |pid| Route::Attached { pid }), card.base)
@@ -178,6 +183,7 @@ fn members(
         Member {
             route,
             base,
+            mapped,
             size: card.size,
             disp_unit: card.disp_unit,
             seat: seat.map(|seat| seat as u32),
@@ -202,6 +208,9 @@ fn no_memory(error: io::Error) -> Error {
         io::ErrorKind::OutOfMemory => failure.help(
             "a node's parts must fit its memory together; free the windows that are no longer used",
         ),
+        _ if sys::socket::is_out_of_descriptors(&error) => {
+            failure.help("close some files, or raise `ulimit -n`")
+        }
         _ => failure,
     }
 }

@@ -73,8 +73,10 @@ pub struct Win {
 /// One rank's part of a window.
 struct Member {
     route: Route,
-    /// Its address: in this process if it is mapped, and else in its own.
+    /// Its address: in this process if that is its route, and else in its own.
     base: usize,
+    /// Where the program's own loads and stores reach it.
+    mapped: Option<usize>,
     size: usize,
     disp_unit: usize,
     /// Its place among the ranks that share the window's segment with this one.
@@ -193,9 +195,9 @@ pub fn win_shared_query(_: &Mpi, win: &Win, rank: Integer) -> Result<(usize, usi
     let lowest_with_memory = || win.members.iter().position(|member| member.size > 0);
     let rank = win.check_rank("rank", rank)?.or_else(lowest_with_memory);
     let member = &win.members[rank.unwrap_or(0)];
-    Ok(match member.route {
-        Route::Mapped => (member.size, member.disp_unit, pointer(member.base)),
-        _ => (0, member.disp_unit, std::ptr::null_mut()),
+    Ok(match member.mapped {
+        Some(base) => (member.size, member.disp_unit, pointer(base)),
+        None => (0, member.disp_unit, std::ptr::null_mut()),
     })
 }
 

@@ -45,6 +45,15 @@ pub trait Carrier: Wire {
     fn arm(&self);
     fn disarm(&self);
 
+    /// Whether the peer has taken leave, or is lost.
+    fn has_left(&self, peer: Peer) -> bool;
+
+    /// Says whether the peers could do without this process until it exits; if not, it is called
+    /// again after a poll.
+    fn settle(&self) -> bool {
+        true
+    }
+
     /// Takes leave of the peers, and says whether that is over; if not, it is called again after a
     /// poll. The process is exiting and needs nothing more, but others may
     /// still need what it has sent. From the first call on, the loss of a peer is ignored.

@@ -1,7 +1,7 @@
 //! Which network the job uses: verbs if every rank can, and else TCP.
 //!
 //! ```text
-//! | length | the listener's card | standing | the verbs card, if it is ready |
+//! | length | the listener's card | checked | standing | the verbs card, if it is ready |
 //! ```
 //!
 //! Every rank reaches the same verdict from the cards. Reasons are long, so they stay off the cards,
@@ -37,6 +37,7 @@ enum Standing {
 
 struct Card<'a> {
     listener: &'a [u8],
+    is_checked: bool,
     standing: Standing,
     verbs: &'a [u8],
 }
@@ -45,10 +46,10 @@ impl Card<'_> {
     fn decode(bytes: &[u8]) -> Option<Card<'_>> {
         let (len, rest) = bytes.split_first_chunk()?;
         let (listener, rest) = rest.split_at_checked(u16::from_le_bytes(*len).into())?;
-        let (&standing, verbs) = rest.split_first()?;
+        let (&[checked, standing], verbs) = rest.split_first_chunk()?;
         let standings = [Standing::Ready, Standing::NoDevice, Standing::UnusableDevice];
         let standing = standings.into_iter().find(|&it| it as u8 == standing)?;
-        Some(Card { listener, standing, verbs })
+        Some(Card { listener, is_checked: checked != 0, standing, verbs })
     }
 }
 
@@ -67,6 +68,7 @@ pub struct Candidates {
     /// `None` if TCP was asked for.
     verbs: Option<Result<Newcomer, Refusal>>,
     is_named: bool,
+    is_checked: bool,
 }
 
 impl Candidates {
@@ -81,7 +83,13 @@ impl Candidates {
                 verbs => verbs,
             };
         let listener = Listener::open(settings, roster)?;
-        Ok(Candidates { roster: roster.clone(), listener, verbs, is_named })
+        Ok(Candidates {
+            roster: roster.clone(),
+            listener,
+            verbs,
+            is_named,
+            is_checked: settings.reliable,
+        })
     }
 
     pub fn card(&self) -> Vec<u8> {
@@ -91,16 +99,30 @@ impl Candidates {
             Some(Err(Refusal { has_device: true, .. })) => (Standing::UnusableDevice, Vec::new()),
             _ => (Standing::NoDevice, Vec::new()),
         };
-        [&(listener.len() as u16).to_le_bytes()[..], &listener, &[standing as u8], &verbs].concat()
+        [
+            &(listener.len() as u16).to_le_bytes()[..],
+            &listener,
+            &[self.is_checked.into(), standing as u8],
+            &verbs,
+        ]
+        .concat()
     }
 
     /// `cards` has what [`Candidates::card`] gave on each rank.
     pub fn choose(self, cards: &[Vec<u8>]) -> Result<Choice, Error> {
-        let Candidates { roster, listener, verbs, is_named } = self;
+        let roster = self.roster.clone();
+        let choice = self.choose_bare(cards)?;
+        Ok(Choice { network: choice.network.checked_if_agreed(&roster), ..choice })
+    }
+
+    fn choose_bare(self, cards: &[Vec<u8>]) -> Result<Choice, Error> {
+        let Candidates { roster, listener, verbs, is_named, .. } = self;
         let decode =
             |(peer, bytes)| Card::decode(bytes).ok_or_else(|| roster.unreadable_card(peer));
         let cards = (0..).map(Peer).zip(cards.iter().map(Vec::as_slice)).map(decode);
         let cards = cards.collect::<Result<Vec<_>, _>>()?;
+        // Between two jobs, either may ask for it.
+        roster.set_checked(cards.iter().any(|card| card.is_checked));
         let listeners: Vec<_> = cards.iter().map(|card| card.listener).collect();
         let dialer = Dialer::new(listener, &listeners)?;
 

@@ -1,18 +1,24 @@
-//! The head of every frame that crosses a network, and the numbering of a pair's frames.
+//! The head of every frame that crosses a network.
 //!
 //! ```text
 //! 0         1       2       4     8          12             16         20                40
-//! | purpose | flags | epoch | len | sequence | acknowledged | checksum | protocol header |
+//! | purpose | flags | zeros | len | sequence | acknowledged | checksum | protocol header |
 //! ```
 //!
-//! Numbers are little-endian, and `len` bytes of payload follow. The only flag says that the sender
-//! is congested. The checksum is 0, which means none.
+//! Numbers are little-endian, and `len` bytes of payload follow. The checksum is 0 unless the
+//! network is [checked](crate::checked). It covers only the head, without which nothing could say what
+//! is to be sent again.
 
-use std::cell::Cell;
+use std::ops::Range;
 
+use data::Buffer;
 use proto::{Header, Kind};
 
+use crate::crc::Crc;
+
 const CONGESTED: u32 = 1 << 8;
+const REPEAT: u32 = 1 << 9;
+const CHECKSUM: Range<usize> = 16..20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -25,14 +31,16 @@ pub enum Purpose {
     Notice,
     /// The sender has finalised, and this is its last frame.
     Goodbye,
+    /// The first on a connection that replaces another. It has no number.
+    Resume,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Head {
     pub purpose: Purpose,
     pub congested: bool,
-    /// Counts the pair's connections.
-    pub epoch: u16,
+    /// It was first sent on a connection that broke, and may have arrived.
+    pub is_repeat: bool,
     pub len: u32,
     /// The frames that the sender had sent to this peer before. It wraps.
     pub sequence: u32,
@@ -52,8 +60,8 @@ impl Head {
 
     #[inline]
     pub fn encode(&self) -> [u8; Head::BYTES] {
-        let flags = if self.congested { CONGESTED } else { 0 };
-        let first = self.purpose as u32 | flags | u32::from(self.epoch) << 16;
+        let flags = (u32::from(self.congested) * CONGESTED) | (u32::from(self.is_repeat) * REPEAT);
+        let first = self.purpose as u32 | flags;
         let own = [first, self.len, self.sequence, self.acknowledged, 0];
         let mut bytes = [0; Head::BYTES];
         let words = [own, self.header.to_words()];
@@ -69,11 +77,12 @@ impl Head {
         let words = bytes.as_chunks().0;
         let [first, len, sequence, acknowledged, _checksum, header @ ..] =
             std::array::from_fn::<_, 10, _>(|index| u32::from_le_bytes(words[index]));
-        let purposes = [Purpose::Frame, Purpose::Bulk, Purpose::Notice, Purpose::Goodbye];
+        use Purpose::*;
+        let purposes = [Frame, Bulk, Notice, Goodbye, Resume];
         Some(Head {
-            purpose: purposes.into_iter().find(|&it| it as u32 == first & 0xffff & !CONGESTED)?,
+            purpose: purposes.into_iter().find(|&it| it as u32 == first & !(CONGESTED | REPEAT))?,
             congested: first & CONGESTED != 0,
-            epoch: (first >> 16) as u16,
+            is_repeat: first & REPEAT != 0,
             len,
             sequence,
             acknowledged,
@@ -82,71 +91,48 @@ impl Head {
     }
 }
 
-/// What the heads to and from one peer have said so far.
-#[derive(Debug, Default)]
-pub struct Ledger {
-    epoch: u16,
-    sent: Cell<u32>,
-    received: Cell<u32>,
-    acknowledged: Cell<u32>,
-    told_congested: Cell<bool>,
-    peer_congested: Cell<bool>,
+/// Gives the head at the start of `bytes` the checksum of them all.
+pub(super) fn protect(bytes: &mut [u8]) {
+    bytes[CHECKSUM].fill(0);
+    let checksum = Crc::NEW.over(Buffer::from_slice(bytes));
+    bytes[CHECKSUM].copy_from_slice(&checksum.0.to_le_bytes());
 }
 
-impl Ledger {
-    /// The head of the next frame. It counts only once it is given to [`Ledger::record_sent`].
-    #[inline]
-    pub fn next(&self, purpose: Purpose, header: Header, len: usize, congested: bool) -> Head {
-        let (sequence, acknowledged) = (self.sent.get(), self.received.get());
-        let len = len as u32;
-        Head { purpose, congested, epoch: self.epoch, len, sequence, acknowledged, header }
-    }
+pub(super) fn is_whole(bytes: &mut [u8]) -> bool {
+    let given: [u8; 4] = bytes[CHECKSUM].try_into().expect("it is four bytes");
+    protect(bytes);
+    let is_whole = bytes[CHECKSUM] == given;
+    bytes[CHECKSUM].copy_from_slice(&given);
+    is_whole
+}
 
-    #[inline]
-    pub fn record_sent(&self, head: &Head) {
-        self.sent.set(head.sequence.wrapping_add(1));
-        self.told_congested.set(head.congested);
-    }
-
-    /// Counts a frame that has arrived. The error completes "the peer sent ...".
-    #[inline]
-    pub fn record_received(&self, head: &Head) -> Result<(), &'static str> {
-        if head.epoch != self.epoch {
-            return Err("a frame of another connection");
+/// Puts one wrong bit right. In so few bytes, CRC32C tells that from any two, three or four.
+#[cold]
+pub(super) fn repair(bytes: &mut [u8]) -> bool {
+    (0..8 * bytes.len()).any(|bit| {
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        is_whole(bytes) || {
+            bytes[bit / 8] ^= 1 << (bit % 8);
+            false
         }
-        if head.sequence != self.received.get() {
-            return Err("a frame out of sequence");
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_wrong_bit_is_repaired_and_two_are_noticed() {
+        let mut right: [u8; 48] = std::array::from_fn(|index| index as u8 * 5);
+        protect(&mut right);
+        for bit in 0..8 * right.len() {
+            let mut once = right;
+            once[bit / 8] ^= 1 << (bit % 8);
+            let mut twice = once;
+            twice[(bit / 8 + 7) % right.len()] ^= 4;
+            assert!(!is_whole(&mut once) && repair(&mut once) && once == right);
+            assert!(!is_whole(&mut twice) && !repair(&mut twice));
         }
-        if head.acknowledged.wrapping_sub(self.acknowledged.get()) > self.unacknowledged() {
-            return Err("an acknowledgement of frames that it was never sent");
-        }
-        self.received.set(head.sequence.wrapping_add(1));
-        self.acknowledged.set(head.acknowledged);
-        self.peer_congested.set(head.congested);
-        Ok(())
-    }
-
-    /// The sequence number of the peer's next frame.
-    #[inline]
-    pub fn expected(&self) -> u32 {
-        self.received.get()
-    }
-
-    /// The frames sent that the peer is not yet known to have taken.
-    #[inline]
-    pub fn unacknowledged(&self) -> u32 {
-        self.sent.get().wrapping_sub(self.acknowledged.get())
-    }
-
-    #[inline]
-    pub fn is_peer_congested(&self) -> bool {
-        self.peer_congested.get()
-    }
-
-    /// Whether the peer believes otherwise. Asking after each batch of its frames, and sending a
-    /// notice if so, tells exactly the peers to whom it matters.
-    #[inline]
-    pub fn owes_notice(&self, congested: bool) -> bool {
-        self.told_congested.get() != congested
     }
 }

@@ -10,22 +10,37 @@ mod roster;
 
 use std::ops::ControlFlow;
 use std::os::fd::BorrowedFd;
+use std::rc::Rc;
 
 use data::{Buffer, Detached};
 use proto::{Header, Landing, Peer, Sent, TransferId, Wire};
 
+use crate::checked::CheckedCarrier;
 use crate::tcp::Tcp;
 use crate::verbs::Verbs;
 pub use carrier::{Carrier, Counter, Event};
 pub use choice::{Candidates, Choice, Refusal};
 pub use dialer::{Call, Dialer, Line, Listener, Port};
-pub use head::{Head, Ledger, Purpose};
+pub use head::{Head, Purpose};
 pub use roster::{Fault, Host, Roster, Secret};
 
 #[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub enum Network {
     Tcp(Tcp),
     Verbs(Verbs),
+    CheckedTcp(Box<CheckedCarrier<Tcp>>),
+    CheckedVerbs(Box<CheckedCarrier<Verbs>>),
+}
+
+impl Network {
+    fn checked_if_agreed(self, roster: &Rc<Roster>) -> Network {
+        match self {
+            bare if !roster.is_checked() => bare,
+            Network::Tcp(tcp) => Network::CheckedTcp(CheckedCarrier::new(tcp, roster)),
+            Network::Verbs(verbs) => Network::CheckedVerbs(CheckedCarrier::new(verbs, roster)),
+            checked => checked,
+        }
+    }
 }
 
 /// Defines methods that pass the call on to whichever network it is.
@@ -36,6 +51,8 @@ macro_rules! forward {
             match self {
                 Network::Tcp(tcp) => tcp.$name($($argument),*),
                 Network::Verbs(verbs) => verbs.$name($($argument),*),
+                Network::CheckedTcp(checked) => checked.$name($($argument),*),
+                Network::CheckedVerbs(checked) => checked.$name($($argument),*),
             }
         }
     )*};
@@ -62,6 +79,8 @@ impl Carrier for Network {
         fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
         fn arm(&self);
         fn disarm(&self);
+        fn has_left(&self, peer: Peer) -> bool;
+        fn settle(&self) -> bool;
         fn close(&self) -> bool;
         fn counters(&self) -> Vec<Counter>;
         fn describe(&self) -> String;

@@ -1,11 +1,13 @@
 //! Who is in the job, for the networks; and where they report that it cannot go on.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt::{self, Debug, Display};
 use std::time::{Duration, Instant};
 
 use boot::Error;
 use proto::Peer;
+
+use super::head;
 
 /// How long the launcher has to report a rank's death before its peers report the lost link.
 const LAUNCHERS_TURN: Duration = Duration::from_secs(2);
@@ -55,11 +57,15 @@ pub struct Roster {
     ranks: Vec<(u32, bool)>,
     secret: Secret,
     fault: OnceCell<Fault>,
+    /// Whether heads have checksums, and how many were repaired by them.
+    is_checked: Cell<bool>,
+    repairs: Cell<u64>,
 }
 
 impl Roster {
     pub fn new(me: Peer, hosts: Vec<Host>, homes: Vec<u32>, secret: Secret) -> Roster {
-        Roster { me, hosts, homes, ranks: Vec::new(), secret, fault: OnceCell::new() }
+        let (ranks, fault, is_checked, repairs) = Default::default();
+        Roster { me, hosts, homes, ranks, secret, fault, is_checked, repairs }
     }
 
     #[must_use]
@@ -99,6 +105,39 @@ impl Roster {
 
     pub(super) fn secret(&self) -> &Secret {
         &self.secret
+    }
+
+    pub(super) fn set_checked(&self, is_checked: bool) {
+        self.is_checked.set(is_checked);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_checked(&self) -> bool {
+        self.is_checked.get()
+    }
+
+    /// These two take a head, with whatever behind it shares its checksum.
+    #[inline(always)]
+    pub(crate) fn protect(&self, bytes: &mut [u8]) {
+        if self.is_checked() {
+            head::protect(bytes);
+        }
+    }
+
+    /// Says whether it can be used, once it has been repaired if need be.
+    #[inline(always)]
+    pub(crate) fn inspect(&self, bytes: &mut [u8]) -> bool {
+        !self.is_checked() || head::is_whole(bytes) || head::repair(bytes) && self.record_repair()
+    }
+
+    #[cold]
+    pub(crate) fn record_repair(&self) -> bool {
+        self.repairs.update(|count| count + 1);
+        true
+    }
+
+    pub(crate) fn repairs(&self) -> u64 {
+        self.repairs.get()
     }
 
     /// Ends the job after the next poll. The engine puts this rank's name before the sentence.

@@ -218,7 +218,7 @@ impl Shm {
     #[inline(always)]
     pub fn offer_sole_frame<R>(
         &self,
-        take: impl FnOnce(&Header, Buffer<'_>) -> Option<R>,
+        take: impl FnOnce(Peer, &Header, Buffer<'_>) -> Option<R>,
     ) -> Poll<Option<R>> {
         let polled = self.incoming[..self.polled.get()].iter();
         let mut filled = polled.filter(|it| it.queue.get().has_frame(it.head.get()));
@@ -233,7 +233,7 @@ impl Shm {
                 #[inline(always)]
                 |from, header, payload| {
                     let (from, payload, tray) = self.unwrap(from, payload)?;
-                    let taken = take(header, payload)?;
+                    let taken = take(from, header, payload)?;
                     tray.into_iter().for_each(|tray| self.trays.keep(tray));
                     Some((from, taken))
                 },
@@ -324,6 +324,15 @@ impl Shm {
             self.wake(link, Sleep::ForFrames);
         }
         sent
+    }
+
+    /// Tells the peers that nothing more will be read here.
+    pub fn leave(&self) {
+        self.own_front().notices.0.has_left.store(true, Relaxed);
+    }
+
+    pub fn has_left(&self, peer: Peer) -> bool {
+        self.links[peer.index()].front.notices.0.has_left.load(Relaxed)
     }
 
     #[inline(always)]

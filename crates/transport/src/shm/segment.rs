@@ -42,6 +42,7 @@ pub struct Notices {
     /// A [`super::Sleep`], or 0 while the owner is awake.
     pub sleep: AtomicU32,
     pub congested: AtomicBool,
+    pub has_left: AtomicBool,
 }
 
 #[repr(C)]

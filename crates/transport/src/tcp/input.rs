@@ -20,13 +20,15 @@ const CAUTIOUS_READ: usize = 4 << 10;
 /// A landing that is not yet full.
 pub(super) struct Arrival {
     into: Detached,
+    /// By whole frames.
     filled: usize,
 }
 
-/// The part of a bulk frame that is yet to be read.
+/// A bulk frame, of which some is yet to be read.
 #[derive(Clone, Copy)]
 struct Rest {
     receive: TransferId,
+    read: usize,
     len: usize,
 }
 
@@ -45,11 +47,11 @@ impl Link {
     }
 
     /// Where the rest of a bulk frame belongs, if a landing has room for it.
-    fn place(&self, Rest { receive, len }: Rest) -> Option<Span> {
+    fn place(&self, Rest { receive, read, len }: Rest) -> Option<Span> {
         let arrivals = self.arrivals.borrow();
         let Arrival { into, filled } = arrivals.get(&receive)?;
-        let start = into.view().contiguous()?.wrapping_add(*filled);
-        (len <= into.view().len() - filled).then_some(Span { start, len })
+        let start = into.view().contiguous()?.wrapping_add(filled + read);
+        (len <= into.view().len() - filled).then_some(Span { start, len: len - read })
     }
 }
 
@@ -64,7 +66,7 @@ impl Tcp {
         }
         let before = self.counters.bytes_received.get();
         for _ in 0..READS {
-            if link.ended.get() || !self.read_once(link, &mut input, consume) {
+            if !link.is_up() || !self.read_once(link, &mut input, consume) {
                 break;
             }
         }
@@ -73,8 +75,7 @@ impl Tcp {
         }
         let has_read = self.counters.bytes_received.get() != before;
         if has_read && link.ledger.owes_notice(self.congested.get()) {
-            // If there is no room, the next frame in either direction brings another chance.
-            let _ = self.send_frame(link, Purpose::Notice, Head::word(0), Buffer::empty());
+            self.send_notice(link);
         }
         has_read
     }
@@ -95,7 +96,9 @@ impl Tcp {
         };
         let buffered = Span::of(&mut input.buffer[input.end..][..room]);
         // SAFETY: `place` stays within a buffer that the protocol has lent.
-        let len = match unsafe { socket::receive(&link.stream, [direct, buffered]) } {
+        let receive = |stream| unsafe { socket::receive(stream, [direct, buffered]) };
+        let received = link.stream.borrow().as_ref().map_or(Ok(0), receive);
+        let len = match received {
             Ok(len @ 1..) => len,
             Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
             ended => {
@@ -112,66 +115,90 @@ impl Tcp {
             record_landed(link, input, landed, consume);
         }
         input.end += len - landed;
-        if let Err(what) = take_frames(link, input, consume) {
+        if let Err(what) = self.take_frames(link, input, consume) {
             self.reject(link, what);
         }
         len == direct.len + room
     }
-}
 
-/// Consumes all whole frames, and leaves room for the rest of the next.
-#[inline]
-fn take_frames(
-    link: &Link,
-    input: &mut Input,
-    consume: &mut impl FnMut(Event<'_>),
-) -> Result<(), &'static str> {
-    while let Some((head, rest)) = input.buffer[input.start..input.end].split_first_chunk_mut() {
-        let head = Head::decode(head).ok_or("a malformed frame")?;
-        let (len, is_bulk) = (head.len as usize, head.purpose == Purpose::Bulk);
-        if len > if is_bulk { MAX_BULK } else { MAX_PAYLOAD } {
-            return Err("an oversized frame");
-        }
-        if rest.len() < len && !is_bulk {
-            break;
-        }
-        link.ledger.record_received(&head)?;
-        let here = len.min(rest.len());
-        let payload = Buffer::from_slice(&mut rest[..here]);
-        input.start += Head::BYTES + here;
-        match head.purpose {
-            Purpose::Frame => {
-                consume(Event::Frame { from: link.peer, header: head.header, payload })
+    /// Consumes all whole frames, and leaves room for the rest of the next. After a break, the
+    /// peer sends again whatever was left here.
+    #[inline]
+    fn take_frames(
+        &self,
+        link: &Link,
+        input: &mut Input,
+        consume: &mut impl FnMut(Event<'_>),
+    ) -> Result<(), &'static str> {
+        while link.is_up()
+            && let Some((head, rest)) = input.buffer[input.start..input.end].split_first_chunk_mut()
+        {
+            if !self.roster.inspect(head) {
+                self.break_link(link, &io::Error::other("a frame's head was damaged"));
+                break;
             }
-            Purpose::Bulk => {
-                let rest = Rest { receive: TransferId(head.header.word), len };
+            let head = Head::decode(head).ok_or("a malformed frame")?;
+            let (len, is_bulk) = (head.len as usize, head.purpose == Purpose::Bulk);
+            if len > if is_bulk { MAX_BULK } else { MAX_PAYLOAD } {
+                return Err("an oversized frame");
+            }
+            if rest.len() < len && !is_bulk {
+                break;
+            }
+            let here = len.min(rest.len());
+            let payload = Buffer::from_slice(&mut rest[..here]);
+            input.start += Head::BYTES + here;
+            if (head.purpose == Purpose::Resume) != link.output.borrow().is_paused() {
+                return Err("a frame of another connection");
+            }
+            self.acknowledge(link, head.acknowledged)?;
+            if head.purpose == Purpose::Resume {
+                link.ledger.record_congestion(&head);
+                self.resume(link);
+                continue;
+            }
+            link.ledger.record_head(&head)?;
+            if is_bulk {
+                let rest = Rest { receive: TransferId(head.header.word), read: 0, len };
                 let place = link.place(rest).ok_or("data that no receive awaits")?;
                 // SAFETY: `place` stays within a buffer that the protocol has lent.
                 unsafe { Buffer::from_raw_bytes(place.start, here) }.copy_from(payload);
                 input.bulk = Some(rest);
                 record_landed(link, input, here, consume);
+                continue;
             }
-            Purpose::Notice => {}
-            Purpose::Goodbye => link.heard_goodbye.set(true),
+            link.ledger.record_whole(len);
+            match head.purpose {
+                Purpose::Frame => {
+                    consume(Event::Frame { from: link.peer, header: head.header, payload })
+                }
+                Purpose::Goodbye => link.heard_goodbye.set(true),
+                _ => {}
+            }
         }
+        if input.start == input.end || input.start + MAX_FRAME > BUFFER_BYTES {
+            input.buffer.copy_within(input.start..input.end, 0);
+            (input.start, input.end) = (0, input.end - input.start);
+        }
+        Ok(())
     }
-    if input.start == input.end || input.start + MAX_FRAME > BUFFER_BYTES {
-        input.buffer.copy_within(input.start..input.end, 0);
-        (input.start, input.end) = (0, input.end - input.start);
-    }
-    Ok(())
 }
 
-/// The next `len` bytes of the current bulk frame are in place.
-fn record_landed(link: &Link, input: &mut Input, len: usize, consume: &mut impl FnMut(Event<'_>)) {
-    let Some(Rest { receive, len: due }) = input.bulk else { return };
-    input.bulk = (len < due).then_some(Rest { receive, len: due - len });
+/// The next `more` bytes of the current bulk frame are in place.
+fn record_landed(link: &Link, input: &mut Input, more: usize, consume: &mut impl FnMut(Event<'_>)) {
+    input.bulk.iter_mut().for_each(|rest| rest.read += more);
+    let Some(Rest { receive, len, .. }) = input.bulk.take_if(|rest| rest.read == rest.len) else {
+        return;
+    };
+    // Only scattered data comes in frames that are this short, and its sender has packed a copy.
+    link.ledger.record_whole(if len <= MAX_PAYLOAD { len } else { 0 });
     let mut arrivals = link.arrivals.borrow_mut();
     let Some(arrival) = arrivals.get_mut(&receive) else { return };
     arrival.filled += len;
     if arrival.filled == arrival.into.view().len() {
         arrivals.remove(&receive);
         drop(arrivals);
+        link.ledger.record_urgent();
         consume(Event::Landed(receive));
     }
 }

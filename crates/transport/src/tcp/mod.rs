@@ -3,8 +3,14 @@
 //! A connection is a stream of frames, each a [`Head`] and its payload. The data of a landing goes
 //! in `Bulk` frames, from one user's buffer straight into the other's. Each side ends with a
 //! `Goodbye` and closes only when it has the other's, so no reset can overtake data.
+//!
+//! A connection that breaks is dialled again. Each side begins the new one with `Resume`, which says
+//! how many frames it has whole, and the other sends the rest once more.
 
+#[cfg(test)]
+mod fuzz;
 mod input;
+mod ledger;
 mod link;
 mod output;
 mod poll;
@@ -33,6 +39,8 @@ struct Counters {
     bytes_received: Cell<u64>,
     /// Read straight into users' buffers.
     direct_bytes: Cell<u64>,
+    reconnections: Cell<u64>,
+    resent_frames: Cell<u64>,
 }
 
 fn count(counter: &Cell<u64>, bytes: usize) {
@@ -48,6 +56,9 @@ pub struct Tcp {
     stage: RefCell<Box<[u8]>>,
     /// What links read into. A link keeps one only while it has part of a frame.
     spare_buffers: RefCell<Vec<Box<[u8]>>>,
+    spare_copies: RefCell<Vec<Vec<u8>>>,
+    /// What has been copied since the last poll.
+    unpolled: Cell<usize>,
     departed: RefCell<Vec<TransferId>>,
     attention: poll::Attention,
     congested: Cell<bool>,
@@ -67,6 +78,8 @@ impl Tcp {
             links: (0..roster.size()).map(|_| OnceCell::new()).collect(),
             stage: RefCell::new(vec![0; MAX_FRAME].into()),
             spare_buffers: RefCell::default(),
+            spare_copies: RefCell::default(),
+            unpolled: Cell::new(0),
             departed: RefCell::default(),
             attention: poll::Attention::new(Instant::now()),
             congested: Cell::new(false),
@@ -141,6 +154,10 @@ impl Carrier for Tcp {
     fn poll(&self, mut consume: impl FnMut(Event<'_>) -> ControlFlow<()>) {
         // What has been read is consumed at once, so that no work is left where epoll cannot see it.
         let consume = &mut |event: Event<'_>| _ = consume(event);
+        // A frame that was refused only for this has no event to come, so the caller must not sleep.
+        if self.unpolled.replace(0) >= output::MOST_UNPOLLED {
+            self.moved.set(true);
+        }
         self.serve_links(consume);
         for send in std::iter::from_fn(|| self.departed.borrow_mut().pop()) {
             self.moved.set(true);
@@ -165,16 +182,23 @@ impl Carrier for Tcp {
         self.set_armed(false);
     }
 
+    fn has_left(&self, peer: Peer) -> bool {
+        self.link(peer).is_some_and(|link| link.heard_goodbye.get() || self.is_lost(link))
+    }
+
     fn close(&self) -> bool {
         self.all_links().filter(|link| !self.take_leave(link)).count() == 0
     }
 
     fn counters(&self) -> Vec<Counter> {
-        let Counters { bytes_sent, bytes_received, direct_bytes } = &self.counters;
+        let Counters { bytes_sent, bytes_received, direct_bytes, reconnections, resent_frames } =
+            &self.counters;
         let own = [
             ("tcp_bytes_sent", bytes_sent.get()),
             ("tcp_bytes_received", bytes_received.get()),
             ("tcp_direct_bytes", direct_bytes.get()),
+            ("tcp_reconnections", reconnections.get()),
+            ("tcp_resent_frames", resent_frames.get()),
         ];
         own.into_iter().chain(self.dialer.counters()).collect()
     }

@@ -76,7 +76,7 @@ impl Tcp {
         }
         if now >= self.attention.next_check.get() {
             self.attention.next_check.set(now + self.dialer.timeout() / CHECKS);
-            self.check_for_silence();
+            self.check_links();
         }
     }
 
@@ -94,19 +94,20 @@ impl Tcp {
 
     fn adopt_connections(&self) {
         for (peer, stream) in self.dialer.poll() {
-            self.rewatch(
-                self.links[peer.index()].get_or_init(|| Box::new(Link::new(peer, stream))),
-            );
-            self.moved.set(true);
+            self.adopt(peer, stream);
         }
     }
 
-    fn check_for_silence(&self) {
+    /// Looks for silent hosts, and lets the peers drop the copies that they have kept for long.
+    fn check_links(&self) {
         let timeout = self.dialer.timeout();
-        for link in self.all_links().filter(|link| !link.ended.get()) {
-            if sys::socket::silence(&link.stream).is_some_and(|silence| silence >= timeout) {
+        for link in self.all_links() {
+            let silence = link.stream.borrow().as_ref().and_then(sys::socket::silence);
+            if silence.is_some_and(|silence| silence >= timeout) {
                 let why = format!("its host has not answered for {} s", timeout.as_secs());
                 self.break_link(link, &io::Error::other(why));
+            } else if link.ledger.has_untold_payload() && !link.heard_goodbye.get() {
+                self.send_notice(link);
             }
         }
     }
@@ -118,22 +119,19 @@ impl Tcp {
 
     /// Makes the poller report what the link now waits for.
     pub(super) fn rewatch(&self, link: &Link) {
-        let wanted = match link.ended.get() {
-            true => None,
-            false if !link.output.borrow().is_empty() => Some(Interest::ReadOrWrite),
+        let wanted = match link.output.borrow().needs_room() {
+            true => Some(Interest::ReadOrWrite),
             false => (self.attention.favourite() != Some(link.peer)).then_some(Interest::Read),
         };
-        let (stream, key) = (&link.stream, link.peer.0.into());
+        let held = link.stream.borrow();
+        let (Some(stream), key) = (&*held, link.peer.0.into()) else { return };
         let changed = match (link.watched.replace(wanted), wanted) {
             (old, new) if old == new => return,
             (_, None) => return self.poller.remove(stream),
-            (None, Some(Interest::Read)) => self.poller.add(stream, key),
-            (None, Some(interest)) => self
-                .poller
-                .add(stream, key)
-                .and_then(|()| self.poller.change(stream, key, interest)),
+            (None, Some(interest)) => self.poller.add_for(stream, key, interest),
             (Some(_), Some(interest)) => self.poller.change(stream, key, interest),
         };
+        drop(held);
         if let Err(error) = changed {
             self.break_link(link, &error);
         }

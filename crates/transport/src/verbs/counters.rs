@@ -14,6 +14,8 @@ pub enum Count {
     BouncedBytes,
     WindowWrittenBytes,
     WindowReadBytes,
+    Reconnections,
+    ResentFrames,
     RdmacmConnections,
 }
 
@@ -33,7 +35,7 @@ impl Verbs {
         let frames = get(Count::RingFrames) + get(Count::SrqFrames);
         let caches = || self.rails.iter().map(|rail| rail.cache.borrow().counters());
         let striped = self.rails[1..].iter().filter(|rail| rail.has_written.get()).count();
-        vec![
+        let own = vec![
             ("verbs_inline_sends", get(Count::InlineSends)),
             ("verbs_ring_frames", get(Count::RingFrames)),
             ("verbs_srq_frames", get(Count::SrqFrames)),
@@ -46,7 +48,10 @@ impl Verbs {
             ("verbs_cache_invalidations", caches().map(|cache| cache.invalidations).sum()),
             ("verbs_queue_pairs", self.lanes.borrow().len() as u64),
             ("verbs_rdmacm_connections", get(Count::RdmacmConnections)),
+            ("verbs_reconnections", get(Count::Reconnections)),
+            ("verbs_resent_frames", get(Count::ResentFrames)),
             ("verbs_ports_used", u64::from(frames > 0) + striped as u64),
-        ]
+        ];
+        [own, self.side.counters()].concat()
     }
 }

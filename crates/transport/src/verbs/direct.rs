@@ -5,6 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use data::{Buffer, Detached};
 use proto::{Peer, Sent};
@@ -33,6 +34,14 @@ impl Exposure {
 pub struct Accesses {
     under_way: RefCell<VecDeque<Access>>,
     ended: Cell<u64>,
+    /// A write from a send buffer has been posted since the last read.
+    has_bare_writes: Cell<bool>,
+}
+
+impl Accesses {
+    pub fn are_unfinished(&self) -> bool {
+        self.has_bare_writes.get() || !self.under_way.borrow().is_empty()
+    }
 }
 
 enum Access {
@@ -56,7 +65,7 @@ impl Verbs {
 
     /// Begins to write the start of `data`, and says how much. `None` if nothing can be posted now.
     pub fn write(&self, to: Peer, place: Remote, data: &Detached) -> Option<usize> {
-        let ((link, lane), data) = (self.way(to)?, data.view());
+        let ((link, ref lane), data) = (self.way(to)?, data.view());
         let len = match self.lease_piece(data, Role::Source) {
             Some(piece) => self.post_in_place(link, lane, Operation::Write(place), data, piece)?,
             None => {
@@ -64,8 +73,9 @@ impl Verbs {
                 let pack = |words: &mut [u64]| {
                     Buffer::from_slice(words).range(0, piece.len()).copy_from(piece)
                 };
-                let sent =
-                    self.post_copy(link, lane, Operation::Write(place), piece.len(), false, pack);
+                let (write, need) = (Operation::Write(place), Need::default());
+                let sent = self.post_copy(link, lane, write, piece.len(), need, pack);
+                link.accesses.has_bare_writes.set(true);
                 (sent == Sent::Done).then_some(piece.len())?
             }
         };
@@ -75,7 +85,7 @@ impl Verbs {
 
     /// As for [`Verbs::write`]. With an empty buffer, it reads one byte and drops it.
     pub fn read(&self, from: Peer, place: Remote, into: &Detached) -> Option<usize> {
-        let (link, lane) = self.way(from)?;
+        let (link, ref lane) = self.way(from)?;
         let len = match self.lease_piece(into.view(), Role::Target) {
             Some(piece) => {
                 self.post_in_place(link, lane, Operation::Read(place), into.view(), piece)?
@@ -92,6 +102,7 @@ impl Verbs {
                 len
             }
         };
+        link.accesses.has_bare_writes.set(false);
         self.counters.add(Count::WindowReadBytes, len);
         Some(len)
     }
@@ -116,12 +127,17 @@ impl Verbs {
         accesses.ended.update(|count| count + 1);
     }
 
-    fn way(&self, peer: Peer) -> Option<(&Link, &Lane)> {
+    fn way(&self, peer: Peer) -> Option<(&Link, Rc<Lane>)> {
         let Some(link) = self.link(peer) else {
             self.side.dial(peer);
             return None;
         };
-        Some((link, link.lane(0)?))
+        if link.home.get() != 0 {
+            self.refuse_access(peer);
+            return None;
+        }
+        // A put must not overtake the frames that were sent before it.
+        Some((link, link.lane(0).filter(|_| link.repeats.get() == 0)?))
     }
 
     /// A registration for the start of `data`, and how much that is, unless copying is the better way.

@@ -1,6 +1,8 @@
-//! Failed work and a device's events, put into sentences that end the job.
+//! Failed work and a device's events, put into sentences. What a new connection could cure goes to
+//! [`repair`](super::repair), and the rest ends the job.
 
 use std::fmt::Display;
+use std::rc::Rc;
 
 use boot::Error;
 use proto::Peer;
@@ -36,14 +38,12 @@ impl Verbs {
     }
 
     #[cold]
-    pub(super) fn post_failed(&self, peer: Peer, lane: &Lane, error: verbs::Error) {
-        lane.broken.set(true);
-        self.lose(peer, &self.rails[lane.rail], error, LOOK_AT_DEVICE);
+    pub(super) fn post_failed(&self, lane: &Lane, error: verbs::Error) {
+        self.lane_failed(lane, error.to_string(), LOOK_AT_DEVICE.into());
     }
 
     #[cold]
     pub(super) fn send_failed(&self, peer: Peer, lane: &Lane, failure: Failure) {
-        lane.broken.set(true);
         let (rail, host) = (&self.rails[lane.rail], &self.roster.host(peer).name);
         let help = if failure.is_unanswered() {
             format!("see whether that rank has died or {host} is down; if not, {}", rail.suspects())
@@ -52,21 +52,35 @@ impl Verbs {
         } else if failure.is_flush() {
             format!("see whether that rank has died; if not, see `dmesg` here and on {host}")
         } else {
-            format!(
+            lane.broken.set(true);
+            let help = format!(
                 "see whether either rank freed or unmapped a buffer that MPI was still using; if \
                  not, try VERBATIM_VERBS_CACHE=off, and see `dmesg` here and on {host}"
-            )
+            );
+            return self.lose(peer, rail, failure, help);
         };
-        self.lose(peer, rail, failure, help);
+        self.lane_failed(lane, failure.to_string(), help);
     }
 
     /// A receive that was only flushed belongs to a connection whose end is reported another way.
     #[cold]
-    pub(super) fn receive_failed(&self, queue_pair: u32, failure: Failure) {
-        match self.peer_of(0, queue_pair) {
+    pub(super) fn receive_failed(&self, index: usize, queue_pair: u32, failure: Failure) {
+        let rail = &self.rails[index];
+        match self.peer_of(index, queue_pair) {
             _ if failure.is_flush() => {}
-            Some(peer) => self.lose(peer, &self.rails[0], failure, LOOK_AT_DEVICE),
-            None => self.device_failed(&self.rails[0], format!("a receive ended in {failure}")),
+            Some(peer) => self.lose(peer, rail, failure, LOOK_AT_DEVICE),
+            None => self.device_failed(rail, format!("a receive ended in {failure}")),
+        }
+    }
+
+    /// With no sender there may be nobody to blame. If it was a peer's, its next shows the gap.
+    #[cold]
+    pub(super) fn received_nonsense(&self, index: usize, queue_pair: u32) {
+        let what = "a frame whose head is damaged beyond repair";
+        match self.peer_of(index, queue_pair) {
+            _ if !self.roster.is_checked() => {}
+            Some(peer) => self.roster.garbled(peer, what),
+            None => self.device_failed(&self.rails[index], format!("it delivered {what}")),
         }
     }
 
@@ -84,9 +98,16 @@ impl Verbs {
             Event::DeviceFailed => self.device_failed(rail, "the device reports a fatal error"),
             Event::CompletionQueueFailed => self.device_failed(rail, "its completion queue broke"),
             Event::SharedQueueFailed => self.device_failed(rail, "its shared receive queue broke"),
+            // An XRC receiver's failure is its sender's to find.
             Event::QueuePairFailed { number, cause } => {
-                if let Some(peer) = self.peer_of(index, number) {
-                    self.lose(peer, rail, format!("the device reports {cause}"), LOOK_AT_DEVICE);
+                let lanes = self.lanes.borrow();
+                for lane in lanes.iter().filter(|it| (it.rail, it.pair.number()) == (index, number))
+                {
+                    self.lane_failed(
+                        lane,
+                        format!("the device reports {cause}"),
+                        LOOK_AT_DEVICE.into(),
+                    );
                 }
             }
             // The device retries for seconds, so a link that comes back in time has lost nothing.
@@ -98,8 +119,8 @@ impl Verbs {
 
     fn peer_of(&self, rail: usize, queue_pair: u32) -> Option<Peer> {
         let has_it = |&peer: &Peer| {
-            let lane = self.link(peer).and_then(|link| link.lanes.get()?.get(rail));
-            lane.is_some_and(|lane| lane.pair.number() == queue_pair)
+            let is_it = |lane: &Rc<Lane>| (lane.rail, lane.pair.number()) == (rail, queue_pair);
+            self.link(peer).is_some_and(|link| link.lanes.borrow().iter().any(is_it))
                 || self.connector.receiver_of(peer) == Some(queue_pair)
         };
         self.side.peers().into_iter().find(has_it)

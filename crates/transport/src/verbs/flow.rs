@@ -63,15 +63,33 @@ impl Outflow {
         Outflow { window, ..Outflow::default() }
     }
 
+    /// Says whether the word made sense.
     #[inline(always)]
-    pub fn read_mailbox(&self, word: u64) {
-        if word != self.word.get()
-            && let Some(notice) = Notice::decode(word)
-        {
-            self.word.set(word);
-            self.notice.set(notice);
-            self.acknowledge(notice.acknowledged);
-        }
+    pub fn read_mailbox(&self, word: u64) -> bool {
+        word == self.word.get() || Notice::decode(word).map(|it| self.take(word, it)).is_some()
+    }
+
+    /// Reads a word that is one bit wrong, and says whether it was such.
+    #[cold]
+    pub fn repair_mailbox(&self, word: u64) -> bool {
+        let notice = (0..u64::BITS).find_map(|bit| Notice::decode(word ^ 1 << bit));
+        notice.map(|notice| self.take(word, notice)).is_some()
+    }
+
+    #[inline(always)]
+    fn take(&self, word: u64, notice: Notice) {
+        self.word.set(word);
+        self.notice.set(notice);
+        self.acknowledge(notice.acknowledged);
+    }
+
+    pub fn acknowledged(&self) -> u32 {
+        self.acknowledged.get()
+    }
+
+    /// The frames sent so far.
+    pub fn count(&self) -> u32 {
+        self.next.get()
     }
 
     /// Frames and mailbox overtake each other, so an old acknowledgement is no fault.
@@ -83,7 +101,7 @@ impl Outflow {
     }
 
     #[inline(always)]
-    fn in_flight(&self) -> u32 {
+    pub fn in_flight(&self) -> u32 {
         self.next.get().wrapping_sub(self.acknowledged.get())
     }
 
@@ -159,6 +177,17 @@ impl Inflow {
     #[inline(always)]
     pub fn owes_acknowledgement(&self) -> bool {
         self.expected().wrapping_sub(self.acknowledged.get()) >= self.window.div_ceil(2)
+    }
+
+    /// Whether a frame of this number has been used already.
+    #[inline(always)]
+    pub fn has_had(&self, sequence: u32) -> bool {
+        (self.expected().wrapping_sub(sequence) as i32) > 0
+    }
+
+    /// The last notice may have been lost, so there is news.
+    pub fn forget_told(&self) {
+        self.told.set((NAPS, false));
     }
 
     pub fn ask_to_be_woken(&self, for_room: bool) {

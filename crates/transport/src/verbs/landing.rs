@@ -6,7 +6,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use data::Detached;
+use data::{Buffer, Detached};
 use proto::{Landing, Peer, TransferId};
 use rustc_hash::FxHashMap;
 use sys::verbs::Remote;
@@ -15,9 +15,13 @@ use super::cache::{Lease, Role};
 use super::link::Link;
 use super::{MAX_RAILS, Verbs};
 
+/// Names a landing. Unlike a receive's number it is not soon used again, so late news harms no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u32);
+
 /// A landing's meaning.
 pub struct Target {
-    pub receive: TransferId,
+    pub ticket: Ticket,
     address: u64,
     pub rails: usize,
     keys: [u32; MAX_RAILS],
@@ -26,12 +30,12 @@ pub struct Target {
 impl Target {
     fn encode(&self) -> Landing {
         let [a, b, c, d] = self.keys.map(u64::from);
-        Landing([self.address, u64::from(self.receive.0) | (self.rails as u64) << 32, a, b, c, d])
+        Landing([self.address, u64::from(self.ticket.0) | (self.rails as u64) << 32, a, b, c, d])
     }
 
     pub fn decode(Landing([address, word, keys @ ..]): Landing) -> Target {
-        let (receive, rails) = (TransferId(word as u32), (word >> 32) as usize);
-        Target { receive, address, rails, keys: keys.map(|key| key as u32) }
+        let (ticket, rails) = (Ticket(word as u32), (word >> 32) as usize);
+        Target { ticket, address, rails, keys: keys.map(|key| key as u32) }
     }
 
     pub fn at(&self, rail: usize, offset: usize) -> Remote {
@@ -41,6 +45,10 @@ impl Target {
 
 struct Awaited {
     from: Peer,
+    receive: TransferId,
+    into: Detached,
+    /// By pieces.
+    filled: usize,
     /// By rail.
     leases: Vec<Lease>,
     /// Known once the first stripe has ended.
@@ -50,7 +58,8 @@ struct Awaited {
 
 #[derive(Default)]
 pub struct Landings {
-    awaited: RefCell<FxHashMap<TransferId, Awaited>>,
+    awaited: RefCell<FxHashMap<Ticket, Awaited>>,
+    tickets: Cell<u32>,
     /// Those of them that may come over several ports.
     striped: Cell<usize>,
 }
@@ -61,21 +70,47 @@ impl Landings {
         self.striped.get() != 0
     }
 
-    /// Counts the end of a stripe, and says whether it was the last. The first stripe's comes with
-    /// its sender and the number of stripes. `None` if there is no such landing.
-    pub fn end_stripe(&self, receive: TransferId, first: Option<(Peer, u32)>) -> Option<bool> {
+    /// Counts the end of a stripe, and gives the receive if it was the last. The first stripe's comes
+    /// with its sender and the number of stripes. `None` if there is no such landing.
+    pub fn end_stripe(
+        &self,
+        ticket: Ticket,
+        first: Option<(Peer, u32)>,
+    ) -> Option<Option<TransferId>> {
+        self.update(ticket, |landing| {
+            if let Some((from, stripes)) = first {
+                landing.stripes = Some((from == landing.from).then_some(stripes)?);
+            }
+            landing.ended += 1;
+            Some(landing.stripes == Some(landing.ended))
+        })
+    }
+
+    /// Stores a piece, and gives the receive if it was the last. The writes may have filled the
+    /// landing after all, and then it is gone.
+    pub fn add_piece(&self, ticket: Ticket, from: Peer, piece: Buffer<'_>) -> Option<TransferId> {
+        self.update(ticket, |Awaited { from: sender, into, filled, .. }| {
+            let into = into.view();
+            (from == *sender && piece.len() <= into.len() - *filled).then_some(())?;
+            into.range(*filled, piece.len()).copy_from(piece);
+            *filled += piece.len();
+            Some(*filled == into.len())
+        })?
+    }
+
+    /// `change` says whether the landing is now full.
+    fn update(
+        &self,
+        ticket: Ticket,
+        change: impl FnOnce(&mut Awaited) -> Option<bool>,
+    ) -> Option<Option<TransferId>> {
         let mut all = self.awaited.borrow_mut();
-        let landing = all.get_mut(&receive)?;
-        if let Some((from, stripes)) = first {
-            landing.stripes = Some((from == landing.from).then_some(stripes)?);
+        if !change(all.get_mut(&ticket)?)? {
+            return Some(None);
         }
-        landing.ended += 1;
-        let is_full = landing.stripes == Some(landing.ended);
-        if is_full {
-            self.striped.update(|count| count - usize::from(landing.leases.len() > 1));
-            all.remove(&receive);
-        }
-        Some(is_full)
+        let landing = all.remove(&ticket)?;
+        self.striped.update(|count| count - usize::from(landing.leases.len() > 1));
+        Some(Some(landing.receive))
     }
 }
 
@@ -86,15 +121,19 @@ impl Verbs {
         receive: TransferId,
         into: Detached,
     ) -> Option<Landing> {
-        let into = Some(into.view()).filter(|into| into.len() > self.fragment)?;
-        let address = into.contiguous()?.addr() as u64;
+        let view =
+            Some(into.view()).filter(|it| it.len() > self.fragment && link.home.get() == 0)?;
+        let address = view.contiguous()?.addr() as u64;
         let leases =
-            Some(self.lease(into, link.rails, Role::Target)).filter(|it| !it.is_empty())?;
+            Some(self.lease(view, link.rails.get(), Role::Target)).filter(|it| !it.is_empty())?;
         let keys = std::array::from_fn(|rail| leases.get(rail).map_or(0, |it| it.remote_key()));
-        let target = Target { receive, address, rails: leases.len(), keys };
+        let ticket =
+            Ticket(self.landings.tickets.replace(self.landings.tickets.get().wrapping_add(1)));
+        let target = Target { ticket, address, rails: leases.len(), keys };
         self.landings.striped.update(|count| count + usize::from(leases.len() > 1));
-        let awaited = Awaited { from: link.peer, leases, stripes: None, ended: 0 };
-        self.landings.awaited.borrow_mut().insert(receive, awaited);
+        let awaited =
+            Awaited { from: link.peer, receive, into, filled: 0, leases, stripes: None, ended: 0 };
+        self.landings.awaited.borrow_mut().insert(ticket, awaited);
         Some(target.encode())
     }
 }

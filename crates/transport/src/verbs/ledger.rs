@@ -95,6 +95,12 @@ impl Stock {
         Some(request)
     }
 
+    /// Frees all that a queue holds, which has been stopped.
+    pub fn abandon(&mut self, queue: &mut Posted) {
+        while self.complete(queue).is_some() {}
+        queue.silent = 0;
+    }
+
     /// Frees what a completion on `queue` shows to be over, and gives the request that completed.
     pub fn complete(&mut self, queue: &mut Posted) -> Option<Request> {
         loop {

@@ -1,10 +1,12 @@
 //! What is kept for each peer in use, and for each queue pair that sends.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::Instant;
 
-use proto::Peer;
+use data::Scratch;
+use proto::{Header, Peer};
 use sys::verbs::{QueuePair, Remote};
 
 use super::Verbs;
@@ -12,7 +14,9 @@ use super::direct::Accesses;
 use super::flow::{Inflow, Outflow};
 use super::frame::Control;
 use super::ledger::{DepartureId, Posted};
+use super::repair::Repair;
 use super::ring::Seal;
+use crate::net::Purpose;
 
 /// The most bytes that are built on the stack for the device to copy during the call.
 pub const MAX_INLINE: usize = 200;
@@ -47,16 +51,20 @@ impl Reception {
 
 pub struct Link {
     pub peer: Peer,
-    pub reception: Reception,
-    /// How many ports both ends have.
-    pub rails: usize,
-    /// One for each of those, from when we may send.
-    pub lanes: OnceCell<Box<[Rc<Lane>]>>,
+    pub reception: Cell<Reception>,
+    /// How many ports both ends have, how many of them it uses, and the first of those.
+    pub ports: usize,
+    pub rails: Cell<usize>,
+    pub home: Cell<usize>,
+    /// One for each port in use, while we may send.
+    pub lanes: RefCell<Vec<Rc<Lane>>>,
     pub outflow: Outflow,
     pub inflow: Inflow,
     /// The peer's ring that we write to, and ours that it writes to.
     pub ring_out: Cell<Option<u32>>,
     pub ring_in: Cell<Option<u32>>,
+    /// A frame in our ring whose hash did not match, and when that was first seen.
+    pub unsealed_since: Cell<Option<(u32, Instant)>>,
     /// Its frames that a ring could have carried, since one was last sought for it.
     pub short_frames: Cell<u32>,
     /// Those yet to be sent, each with the departure that waits for it.
@@ -66,30 +74,87 @@ pub struct Link {
     pub accesses: Accesses,
     /// Whether it is in [`Verbs::due`].
     pub is_due: Cell<bool>,
+
+    /// The latest frames, and how many at the end are yet to be sent again.
+    pub kept: RefCell<VecDeque<Kept>>,
+    pub repeats: Cell<usize>,
+    pub repair: RefCell<Option<Repair>>,
+    /// The port on which the ends have agreed to connect again.
+    pub next_home: Cell<Option<usize>>,
+    /// Its lanes were stopped, and it has had none since.
+    pub is_interrupted: Cell<bool>,
+    /// How far each direction had come at the last repair, and the repairs since it was less.
+    pub progress: Cell<(u32, u32)>,
+    pub attempts: Cell<u32>,
+    pub is_lost: Cell<bool>,
+}
+
+/// A frame that is not yet acknowledged.
+pub struct Kept {
+    pub purpose: Purpose,
+    pub header: Header,
+    pub payload: Scratch,
 }
 
 impl Link {
-    pub fn new(peer: Peer, reception: Reception, own_window: u32, rails: usize) -> Link {
+    pub fn new(peer: Peer, reception: Reception, own_window: u32, ports: usize) -> Link {
         Link {
             peer,
-            reception,
-            rails,
-            lanes: OnceCell::new(),
+            reception: Cell::new(reception),
+            ports,
+            rails: Cell::new(ports),
+            home: Cell::new(0),
+            lanes: RefCell::default(),
             outflow: Outflow::new(reception.window),
             inflow: Inflow::new(own_window),
             ring_out: Cell::new(None),
             ring_in: Cell::new(None),
+            unsealed_since: Cell::new(None),
             short_frames: Cell::new(0),
             controls: RefCell::default(),
             leaving: RefCell::default(),
             accesses: Accesses::default(),
             is_due: Cell::new(false),
+            kept: RefCell::default(),
+            repeats: Cell::new(0),
+            repair: RefCell::new(None),
+            next_home: Cell::new(None),
+            is_interrupted: Cell::new(false),
+            progress: Cell::default(),
+            attempts: Cell::new(0),
+            is_lost: Cell::new(false),
         }
     }
 
     #[inline(always)]
-    pub fn lane(&self, rail: usize) -> Option<&Lane> {
-        self.lanes.get()?.get(rail).map(|lane| &**lane).filter(|lane| !lane.broken.get())
+    pub fn is_up(&self) -> bool {
+        !self.lanes.borrow().is_empty()
+    }
+
+    /// The first carries the frames.
+    #[inline(always)]
+    pub fn lane(&self, index: usize) -> Option<Rc<Lane>> {
+        self.lanes.borrow().get(index).filter(|lane| !lane.broken.get()).cloned()
+    }
+
+    /// The frames that are still kept, once those that are acknowledged have been dropped.
+    #[inline(always)]
+    pub fn unacknowledged(&self) -> RefMut<'_, VecDeque<Kept>> {
+        let mut kept = self.kept.borrow_mut();
+        while kept.len() > self.outflow.in_flight() as usize {
+            kept.pop_front();
+        }
+        kept
+    }
+
+    /// If this control has to be sent again, one that says nothing takes its number.
+    pub fn retract(&self, control: Control) {
+        let (purpose, header) = control.encode();
+        for kept in self.kept.borrow_mut().iter_mut() {
+            if (kept.purpose, kept.header.to_words()) == (purpose, header.to_words()) {
+                (kept.purpose, kept.header) = Control::Wake.encode();
+            }
+        }
     }
 }
 

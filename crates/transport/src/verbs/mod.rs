@@ -9,7 +9,8 @@
 //! ```
 //!
 //! Nothing else is asked of the first port, because iWARP has no immediate data. Connections are made
-//! on first use, and arranged over the [`Dialer`](crate::net::Dialer)'s authenticated streams.
+//! on first use, and arranged over the [`Dialer`](crate::net::Dialer)'s authenticated streams. One that
+//! fails is [replaced](repair).
 
 pub mod cache;
 pub mod survey;
@@ -22,6 +23,8 @@ mod direct;
 mod faults;
 mod flow;
 mod frame;
+#[cfg(test)]
+mod fuzz;
 mod landing;
 mod ledger;
 mod lending;
@@ -31,6 +34,7 @@ mod plan;
 mod pools;
 mod rail;
 mod receive;
+mod repair;
 mod ring;
 mod send;
 mod side;
@@ -58,6 +62,7 @@ use plan::Plan;
 use pools::Pools;
 use rail::Rail;
 use receive::Rings;
+use repair::Chore;
 use ring::Seal;
 use side::Side;
 
@@ -75,6 +80,7 @@ pub struct Verbs {
     due: RefCell<Vec<Peer>>,
     /// By the number that their work requests carry.
     lanes: RefCell<Vec<Rc<Lane>>>,
+    chores: RefCell<Vec<Chore>>,
     stock: RefCell<Stock>,
     rings: Rings,
     bulk: Bulk,
@@ -84,8 +90,9 @@ pub struct Verbs {
     /// Dropped after the queue pairs above, and before the memory that it names.
     receives: SharedQueue,
     pools: Pools,
-    /// The first carries the frames.
+    /// The first carries the frames, but for links on which it has failed.
     rails: Vec<Rail>,
+    has_failed_over: Cell<bool>,
     congested: Cell<bool>,
     moved: Cell<bool>,
     armed: Cell<bool>,
@@ -97,6 +104,17 @@ impl Verbs {
     #[inline(always)]
     fn link(&self, peer: Peer) -> Option<&Link> {
         self.links.get(peer.index())?.get().map(|link| &**link)
+    }
+
+    /// Those of a port that carries frames.
+    #[inline(always)]
+    fn pools(&self, rail: usize) -> &Pools {
+        if rail == 0 { &self.pools } else { &self.rails[rail].standby().pools }
+    }
+
+    #[inline(always)]
+    fn receives(&self, rail: usize) -> &SharedQueue {
+        if rail == 0 { &self.receives } else { &self.rails[rail].standby().receives }
     }
 
     fn arm_rail(&self, rail: &Rail) {
@@ -156,9 +174,12 @@ impl Carrier for Verbs {
         }
         self.poll_rings(&mut consume);
         let is_striping = self.bulk.has_departures() || self.landings.are_striped();
-        let rails = if is_striping { self.rails.len() } else { 1 };
-        for rail in &self.rails[..rails] {
+        let rails = if is_striping || self.has_failed_over.get() { self.rails.len() } else { 1 };
+        for rail in 0..rails {
             self.poll_completions(rail, &mut consume);
+        }
+        if !self.chores.borrow().is_empty() {
+            self.do_chores(&mut consume);
         }
         if !self.due.borrow().is_empty() {
             self.settle_due();
@@ -187,7 +208,7 @@ impl Carrier for Verbs {
             return;
         }
         for link in self.side.peers().into_iter().filter_map(|peer| self.link(peer)) {
-            link.outflow.read_mailbox(self.pools.mailbox(link.peer));
+            self.read_mailbox(link);
             let lacks_room = link.outflow.next().is_none();
             if lacks_room || link.ring_in.get().is_some() {
                 link.inflow.ask_to_be_woken(lacks_room);
@@ -198,6 +219,10 @@ impl Carrier for Verbs {
 
     fn disarm(&self) {
         self.armed.set(false);
+    }
+
+    fn has_left(&self, peer: Peer) -> bool {
+        self.side.has_left(peer) || self.link(peer).is_some_and(|link| link.is_lost.get())
     }
 
     fn close(&self) -> bool {

@@ -1,11 +1,13 @@
 //! One port, with the domain, completion queue and registration cache that serve it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use sys::verbs::{self, Completion, CompletionChannel, CompletionQueue, Domain};
 use sys::verbs::{Gid, GlobalRoute, Mtu, Path, Retries, SharedQueue};
 
 use super::cache::Cache;
+use super::plan::Plan;
+use super::pools::Pools;
 use super::send::STRIPE_END;
 use super::survey::{Fabric, Port};
 
@@ -26,8 +28,15 @@ pub struct Address {
     pub global: bool,
 }
 
+/// What a port other than the first needs to carry frames. The queue is dropped before the memory.
+pub struct Standby {
+    pub receives: SharedQueue,
+    pub pools: Pools,
+}
+
 pub struct Rail {
     pub port: Port,
+    standby: OnceCell<Standby>,
     pub cache: RefCell<Cache>,
     /// Receives for the ends of stripes. The port that carries the frames has none.
     pub stripe_ends: Option<SharedQueue>,
@@ -46,6 +55,7 @@ impl Rail {
         let channel = CompletionChannel::new(domain.context())?;
         Ok(Rail {
             port: port.clone(),
+            standby: OnceCell::new(),
             cache: RefCell::new(cache),
             stripe_ends: None,
             completions: CompletionQueue::new(domain.context(), depth as u32, Some(&channel))?,
@@ -64,6 +74,23 @@ impl Rail {
         self.stripe_ends = Some(SharedQueue::new(&self.domain, depth)?);
         (0..depth).try_for_each(|_| self.await_stripe_end())?;
         Ok(self)
+    }
+
+    pub fn make_standby(&self, plan: Plan, ranks: usize) -> verbs::Result<()> {
+        if self.standby.get().is_some() {
+            return Ok(());
+        }
+        // The ends of stripes have their share of the completion queue.
+        let receives = plan.receives.saturating_sub(STRIPE_ENDS as usize).max(plan.window);
+        let pools = Pools::new(&self.domain, Plan { receives, rings: 0, ..plan }, ranks)?;
+        let standby = Standby { receives: SharedQueue::new(&self.domain, receives as u32)?, pools };
+        let Standby { receives: queue, pools } = self.standby.get_or_init(|| standby);
+        // SAFETY: each buffer is posted once, and the fields' order drops the queue before the pools.
+        (0..receives as u64).try_for_each(|buffer| unsafe { pools.post_receive(queue, buffer) })
+    }
+
+    pub fn standby(&self) -> &Standby {
+        self.standby.get().expect("it is made before a link moves here")
     }
 
     pub fn await_stripe_end(&self) -> verbs::Result<()> {

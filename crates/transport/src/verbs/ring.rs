@@ -14,7 +14,8 @@ use super::frame::{self, OVERHEAD, WORD};
 pub const SLOT: usize = 1024;
 pub type Slot = [AtomicU64; SLOT / WORD];
 
-const PRESENT: u64 = 0x80 << 56;
+/// Two bits, so that one wrong bit does not hide a frame.
+const PRESENT: u64 = 0xc0 << 56;
 
 /// How the reader knows that all of a frame has been placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +47,12 @@ impl Seal {
         let tail = tail.load(Acquire);
         u64::from_le(tail) & PRESENT != 0 && (self == Seal::Mark || hash_matches(words, tail))
     }
+}
+
+/// Whether a write has reached the slot, though perhaps not all of it, or not rightly.
+#[inline(always)]
+pub fn is_marked([.., tail]: &Slot) -> bool {
+    u64::from_le(tail.load(Acquire)) & PRESENT != 0
 }
 
 #[inline(never)]
@@ -81,12 +88,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::net::{Head, Ledger, Purpose};
+    use crate::net::{Head, Purpose};
 
     fn sealed(seal: Seal, mut payload: Vec<u8>) -> Vec<u8> {
-        let head = Ledger::default().next(Purpose::Frame, Head::word(7), payload.len(), false);
+        let (purpose, len, header) = (Purpose::Frame, payload.len() as u32, Head::word(7));
+        let (congested, is_repeat, sequence, acknowledged) = Default::default();
+        let head = Head { purpose, congested, is_repeat, len, sequence, acknowledged, header };
         let mut words = vec![0; frame::size(payload.len()) / WORD];
-        frame::write(&mut words, &head, Buffer::from_slice(&mut payload));
+        frame::write(&mut words, &head, Buffer::from_slice(&mut payload), 0, |_| {});
         let (tail, rest) = words.split_last_mut().unwrap();
         *tail = seal.of(rest.iter().copied());
         words.into_iter().flat_map(u64::to_ne_bytes).collect()
@@ -115,7 +124,7 @@ mod tests {
                 }
                 prop_assert!(seal.is_on(&slot));
                 let (mut placed, mut got) = (bytes(), vec![0u8; payload.len()]);
-                let (_, found, _) = frame::read(Buffer::from_slice(&mut placed)).unwrap();
+                let (_, found, _) = frame::read(Buffer::from_slice(&mut placed), |_| true).unwrap();
                 Buffer::from_slice(&mut got).copy_from(found);
                 prop_assert_eq!(got, payload);
                 clear(&slot);
@@ -125,7 +134,7 @@ mod tests {
         #[test]
         fn any_bytes_are_read_without_a_panic(mut bytes in prop::collection::vec(0..3u8, 0..200)) {
             let len = bytes.len();
-            let found = frame::read(Buffer::from_slice(&mut bytes));
+            let found = frame::read(Buffer::from_slice(&mut bytes), |_| true);
             prop_assert!(found.is_none_or(|(_, payload, _)| frame::size(payload.len()) <= len));
         }
     }

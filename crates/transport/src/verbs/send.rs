@@ -1,6 +1,6 @@
 //! Posting work: frames, and what a link owes its peer.
 
-use data::Buffer;
+use data::{Buffer, Scratch};
 use proto::{Header, Peer, Sent};
 use sys::verbs::{Operation, Span, Work};
 
@@ -8,7 +8,7 @@ use super::Verbs;
 use super::counters::Count;
 use super::frame::{self, Control, WORD};
 use super::ledger::{Need, Request};
-use super::link::{Lane, Link, MAX_INLINE};
+use super::link::{Kept, Lane, Link, MAX_INLINE};
 use super::pools::{mailbox_offset, ring_offset};
 use super::ring::{self, SLOT};
 use super::survey::Fabric;
@@ -50,38 +50,100 @@ impl Verbs {
         header: Header,
         payload: Buffer<'_>,
     ) -> Sent {
-        link.outflow.read_mailbox(self.pools.mailbox(link.peer));
+        self.read_mailbox(link);
+        if link.repeats.get() != 0 && self.send_repeats(link) == Sent::Full {
+            return Sent::Full;
+        }
         let (Some(lane), Some(sequence)) = (link.lane(0), link.outflow.next()) else {
             return Sent::Full;
         };
-        let (len, acknowledged) = (payload.len() as u32, link.inflow.expected());
-        let head =
-            Head { purpose, congested: false, epoch: 0, len, sequence, acknowledged, header };
         let size = frame::size(payload.len());
         // Only a send is sure to be seen after the writes before it, as `Landed` must be.
         let suits_ring = purpose == Purpose::Frame && size <= SLOT && !link.outflow.peer_sleeps();
-        let ring = link.ring_out.get().filter(|_| suits_ring);
-        let operation = ring.map_or(Operation::Send, |ring| {
-            let window = link.reception.window;
-            let start = ring_offset(self.links.len(), window, ring);
-            Operation::Write(link.reception.at(start + ring::offset(sequence, window, size)))
-        });
-        let sent = self.post_copy(link, lane, operation, size, false, |words| {
-            frame::write(words, &head, payload);
-            let (tail, rest) = words.split_last_mut().expect("a frame has a tail");
-            *tail = match ring {
-                Some(_) => link.reception.seal.of(rest.iter().copied()),
-                None => u64::from(self.roster.me().0).to_le(),
-            };
-        });
+        let ring = link.ring_out.get().filter(|_| suits_ring && lane.rail == 0);
+        let head = self.head(link, purpose, header, payload, sequence);
+        let sent = self.post_frame(link, &lane, &head, payload, ring);
         if sent == Sent::Done {
+            let copy = Scratch::new(payload.len());
+            copy.view().copy_from(payload);
+            link.unacknowledged().push_back(Kept { purpose, header, payload: copy });
             link.outflow.sent(ring.is_none());
-            link.inflow.acknowledged();
-            self.moved.set(true);
             self.counters.add(if ring.is_some() { Count::RingFrames } else { Count::SrqFrames }, 1);
             self.counters.add(Count::InlineSends, usize::from(size <= lane.inline));
         }
         sent
+    }
+
+    #[cold]
+    fn send_repeats(&self, link: &Link) -> Sent {
+        let (Some(lane), kept) = (link.lane(0), link.unacknowledged()) else { return Sent::Full };
+        for left in (1..=link.repeats.get().min(kept.len())).rev() {
+            link.repeats.set(left);
+            let Kept { purpose, header, payload } = &kept[kept.len() - left];
+            let sequence = link.outflow.count().wrapping_sub(left as u32);
+            let head = self.head(link, *purpose, *header, payload.view(), sequence);
+            let head = Head { is_repeat: true, ..head };
+            if self.post_frame(link, &lane, &head, payload.view(), None) == Sent::Full {
+                return Sent::Full;
+            }
+            self.counters.add(Count::ResentFrames, 1);
+        }
+        link.repeats.set(0);
+        Sent::Done
+    }
+
+    #[inline(always)]
+    fn head(
+        &self,
+        link: &Link,
+        purpose: Purpose,
+        header: Header,
+        payload: Buffer<'_>,
+        sequence: u32,
+    ) -> Head {
+        let (len, acknowledged) = (payload.len() as u32, link.inflow.expected());
+        Head { purpose, congested: false, is_repeat: false, len, sequence, acknowledged, header }
+    }
+
+    #[inline(always)]
+    fn post_frame(
+        &self,
+        link: &Link,
+        lane: &Lane,
+        head: &Head,
+        payload: Buffer<'_>,
+        ring: Option<u32>,
+    ) -> Sent {
+        let (size, reception) = (frame::size(payload.len()), link.reception.get());
+        let operation = ring.map_or(Operation::Send, |ring| {
+            let start = ring_offset(self.links.len(), reception.window, ring);
+            Operation::Write(
+                reception.at(start + ring::offset(head.sequence, reception.window, size)),
+            )
+        });
+        let sent = self.post_copy(link, lane, operation, size, Need::default(), |words| {
+            let sender = if ring.is_some() { 0 } else { self.roster.me().0.into() };
+            frame::write(words, head, payload, sender, |end| self.roster.protect(end));
+            if let (Some(_), Some((tail, rest))) = (ring, words.split_last_mut()) {
+                *tail = reception.seal.of(rest.iter().copied());
+            }
+        });
+        if sent == Sent::Done {
+            link.inflow.acknowledged();
+            self.moved.set(true);
+        }
+        sent
+    }
+
+    #[inline(always)]
+    pub(super) fn read_mailbox(&self, link: &Link) {
+        let word = self.pools(link.home.get()).mailbox(link.peer);
+        if !link.outflow.read_mailbox(word)
+            && self.roster.is_checked()
+            && link.outflow.repair_mailbox(word)
+        {
+            self.roster.record_repair();
+        }
     }
 
     /// Posts `len` bytes that `fill` writes: inline if they fit, or else from a send buffer.
@@ -92,22 +154,21 @@ impl Verbs {
         lane: &Lane,
         operation: Operation,
         len: usize,
-        completion: bool,
+        need: Need,
         fill: impl FnOnce(&mut [u64]),
     ) -> Sent {
         let inline = len <= lane.inline;
         // Soft-iWARP leaves the pages of a request without a completion in TCP's queue, and reads
         // them even after later requests have completed.
         let completion =
-            completion || !inline && self.rails[lane.rail].port.fabric == Fabric::Iwarp;
-        let Some(request) = self.admit(lane, Need { buffer: !inline, completion, waiter: None })
-        else {
+            need.completion || !inline && self.rails[lane.rail].port.fabric == Fabric::Iwarp;
+        let Some(request) = self.admit(lane, Need { buffer: !inline, completion, ..need }) else {
             return Sent::Full;
         };
         let mut stack = [0; MAX_INLINE / WORD];
         let span = match request.buffer {
             // SAFETY: the stock has just given it to us.
-            Some(buffer) => unsafe { self.pools.stage(buffer, len, fill) },
+            Some(buffer) => unsafe { self.pools(lane.rail).stage(buffer, len, fill) },
             None => {
                 fill(&mut stack[..len.div_ceil(WORD)]);
                 Span::new(stack.as_ptr().expose_provenance(), len as u32, 0)
@@ -142,11 +203,11 @@ impl Verbs {
             signalled: request.signalled,
             solicited: false,
             inline,
-            xrc_queue: link.reception.xrc_queue,
+            xrc_queue: link.reception.get().xrc_queue,
         };
         // SAFETY: the caller vouches for the span.
         if let Err(error) = unsafe { lane.pair.post(work) } {
-            self.post_failed(link.peer, lane, error);
+            self.post_failed(lane, error);
         }
     }
 
@@ -161,6 +222,9 @@ impl Verbs {
 
     /// Posts as much as it can of what the link owes, and leaves the rest to later polls.
     pub(super) fn settle(&self, link: &Link) {
+        if link.repeats.get() != 0 && self.send_repeats(link) == Sent::Full {
+            self.mark_due(link);
+        }
         let mut controls = self.send_controls(link);
         while self.post_next_departure(link) {
             controls = self.send_controls(link);
@@ -191,7 +255,7 @@ impl Verbs {
     }
 
     fn send_news(&self, link: &Link) -> Sent {
-        link.outflow.read_mailbox(self.pools.mailbox(link.peer));
+        self.read_mailbox(link);
         if link.inflow.owes_acknowledgement() && link.outflow.peer_sleeps_for_room() {
             // Without room for this the mailbox has to do, and the peer's naps are short.
             let _ = self.send_control(link, Control::Wake);
@@ -204,9 +268,16 @@ impl Verbs {
 
     pub(super) fn write_mailbox(&self, link: &Link, completion: bool) -> Sent {
         let Some(lane) = link.lane(0) else { return Sent::Full };
-        let mailbox = Operation::Write(link.reception.at(mailbox_offset(self.roster.me())));
-        self.post_copy(link, lane, mailbox, WORD, completion, |words| {
-            words[0] = link.inflow.take_news(self.congested.get()).to_le();
-        })
+        let mailbox = Operation::Write(link.reception.get().at(mailbox_offset(self.roster.me())));
+        self.post_copy(
+            link,
+            &lane,
+            mailbox,
+            WORD,
+            Need { completion, ..Need::default() },
+            |words| {
+                words[0] = link.inflow.take_news(self.congested.get()).to_le();
+            },
+        )
     }
 }

@@ -1,8 +1,11 @@
 //! The side channels, and all else that takes a system call to poll.
 //!
 //! A pair's TCP stream arranges its connection, tells of a peer's death, and carries its goodbye.
+//! Its records are numbered, and the latest are said again on a stream that replaces a broken one.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -10,19 +13,21 @@ use std::time::Duration;
 
 use boot::Error;
 use proto::Peer;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sys::process::Poller;
 
 use super::Verbs;
 use super::connect::Record;
 use super::rail::Rail;
-use crate::net::Dialer;
+use crate::net::{Counter, Dialer};
 
 /// Polls between two looks at the descriptors, while a connection is being made and while none is.
 /// A tick of the coarse clock brings a look too, for a rank that polls seldom.
 const BUSY_POLLS: u32 = 8;
 const QUIET_POLLS: u32 = 4096;
 const LONGEST_LINE: usize = 1024;
+/// Each side waits for an answer after a few.
+const RECENT_RECORDS: usize = 16;
 
 /// Keys in the poller. Those below are peers.
 const DIALER: u64 = 1 << 32;
@@ -30,21 +35,25 @@ const CONNECTOR: u64 = DIALER + 1;
 const FIRST_CHANNEL: u64 = 2 << 32;
 const FIRST_DEVICE: u64 = 3 << 32;
 
+#[derive(Default)]
 struct Line {
-    stream: TcpStream,
+    /// `None` from a break until the dialer has made another.
+    stream: Option<TcpStream>,
     unread: Vec<u8>,
+    /// The latest records, as they were written; and how many there have been in each direction.
+    recent: VecDeque<String>,
+    said: u64,
+    heard: u64,
     said_goodbye: bool,
     heard_goodbye: bool,
-    /// The peer has closed it.
-    ended: bool,
 }
 
 pub struct Side {
     dialer: Dialer,
     poller: Poller,
     lines: RefCell<FxHashMap<Peer, Line>>,
-    /// The lines whose link is not yet up.
-    pub unconnected: Cell<usize>,
+    /// The lines whose link is being connected.
+    pub unconnected: RefCell<FxHashSet<Peer>>,
     polls_left: Cell<u32>,
     looked: Cell<Duration>,
 }
@@ -82,7 +91,34 @@ impl Side {
         self.lines.borrow().keys().copied().collect()
     }
 
-    /// All that a pair ever says fits a socket's buffer, and reading shows a stream that has broken.
+    pub fn counters(&self) -> Vec<Counter> {
+        self.dialer.counters()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.dialer.timeout()
+    }
+
+    pub fn is_lost(&self, peer: Peer) -> bool {
+        self.lines.borrow().get(&peer).is_some_and(|line| self.has_ended(peer, line))
+    }
+
+    pub fn has_left(&self, peer: Peer) -> bool {
+        self.is_lost(peer) || self.lines.borrow().get(&peer).is_some_and(|line| line.heard_goodbye)
+    }
+
+    fn has_ended(&self, peer: Peer, line: &Line) -> bool {
+        line.stream.is_none() && !self.dialer.is_dialling(peer)
+    }
+
+    fn break_line(&self, peer: Peer, line: &mut Line, why: impl Display) {
+        line.stream.take().inspect(|stream| self.poller.remove(stream));
+        if !line.heard_goodbye {
+            self.dialer.dial_again(peer, why);
+        }
+    }
+
+    /// What a pair says before an answer fits a socket's buffer, and reading shows a stream that has broken.
     pub fn say(&self, peer: Peer, record: &Record) {
         if let Some(line) = self.lines.borrow_mut().get_mut(&peer) {
             line.say(record);
@@ -98,12 +134,24 @@ impl AsFd for Side {
 
 impl Line {
     fn say(&mut self, record: &Record) {
-        let _ = self.stream.write_all(format!("{record}\n").as_bytes());
+        let text = format!("{} {record}\n", self.said);
+        self.said += 1;
+        self.write(&text);
+        self.recent.push_back(text);
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_RECORDS));
+    }
+
+    fn write(&self, text: &str) {
+        if let Some(mut stream) = self.stream.as_ref() {
+            let _ = stream.write_all(text.as_bytes());
+        }
     }
 
     fn read(&mut self) -> io::Result<()> {
-        let mut bytes = [0; LONGEST_LINE];
-        match self.stream.read(&mut bytes) {
+        let (Some(stream), mut bytes) = (&mut self.stream, [0; LONGEST_LINE]) else {
+            return Ok(());
+        };
+        match stream.read(&mut bytes) {
             Ok(0) => return Err(io::Error::other("it was closed before MPI_Finalize")),
             Ok(len) => self.unread.extend(&bytes[..len]),
             Err(error)
@@ -113,16 +161,21 @@ impl Line {
         Ok(())
     }
 
-    /// The next whole line, which is `None` if it makes no sense.
+    /// The next whole line that is new, which is `None` if it makes no sense.
     fn take(&mut self) -> Option<Option<Record>> {
-        match self.unread.iter().position(|&byte| byte == b'\n') {
-            Some(end) => Some(Record::parse(self.unread.drain(..=end).as_slice())),
-            None if self.unread.len() > LONGEST_LINE => {
-                self.unread.clear();
-                Some(None)
+        while let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+            let line = Vec::from_iter(self.unread.drain(..=end));
+            let parts = str::from_utf8(&line).ok().and_then(|line| line.split_once(' '));
+            match parts.and_then(|(number, rest)| Some((number.parse::<u64>().ok()?, rest))) {
+                Some((number, _)) if number < self.heard => {}
+                Some((number, rest)) if number == self.heard => {
+                    self.heard += 1;
+                    return Some(Record::parse(rest.as_bytes()));
+                }
+                _ => return Some(None),
             }
-            None => None,
         }
+        (self.unread.len() > LONGEST_LINE).then(|| self.unread.clear()).map(|()| None)
     }
 }
 
@@ -145,9 +198,12 @@ impl Verbs {
             side.dialer.poll().into_iter().for_each(|(peer, stream)| self.add_line(peer, stream));
         }
         self.rails.iter().for_each(|rail| rail.cache.borrow_mut().tidy());
-        let is_busy = side.dialer.is_busy() || side.unconnected.get() > 0 || self.closing.get();
+        let (now, is_connecting) = (sys::clock::coarse(), !side.unconnected.borrow().is_empty());
+        if side.looked.replace(now) != now && is_connecting {
+            self.tend_unconnected();
+        }
+        let is_busy = side.dialer.is_busy() || is_connecting || self.closing.get();
         side.polls_left.set(if is_busy { BUSY_POLLS } else { QUIET_POLLS });
-        side.looked.set(sys::clock::coarse());
     }
 
     /// The wake-up may be left from an earlier nap, and then this one must not go without.
@@ -159,6 +215,24 @@ impl Verbs {
         }
     }
 
+    /// Goes on with the repairs, and looks for silent hosts among those that are waited for.
+    fn tend_unconnected(&self) {
+        let (side, timeout) = (&self.side, self.side.timeout());
+        for peer in Vec::from_iter(side.unconnected.borrow().iter().copied()) {
+            if let Some(line) = side.lines.borrow_mut().get_mut(&peer)
+                && line
+                    .stream
+                    .as_ref()
+                    .and_then(sys::socket::silence)
+                    .is_some_and(|it| it >= timeout)
+            {
+                let why = format!("its host has not answered for {} s", timeout.as_secs());
+                side.break_line(peer, line, why);
+            }
+            self.link(peer).inspect(|link| self.pursue_repair(link));
+        }
+    }
+
     fn add_line(&self, peer: Peer, stream: TcpStream) {
         if let Err(error) = self.side.poller.add(stream.as_fd(), peer.0.into()) {
             let name = self.roster.name(peer);
@@ -166,11 +240,16 @@ impl Verbs {
                 .roster
                 .fail(Error::new(format!("cannot watch the socket to {name}: {error}")));
         }
-        let (unread, said_goodbye, heard_goodbye, ended) = Default::default();
-        let line = Line { stream, unread, said_goodbye, heard_goodbye, ended };
-        self.side.lines.borrow_mut().insert(peer, line);
-        self.side.unconnected.update(|count| count + 1);
         self.moved.set(true);
+        let mut lines = self.side.lines.borrow_mut();
+        if let Some(line) = lines.get_mut(&peer) {
+            line.stream.replace(stream).inspect(|old| self.side.poller.remove(old));
+            line.unread.clear();
+            return line.write(&String::from_iter(line.recent.iter().cloned()));
+        }
+        lines.insert(peer, Line { stream: Some(stream), ..Line::default() });
+        drop(lines);
+        self.side.unconnected.borrow_mut().insert(peer);
         self.introduce(peer);
     }
 
@@ -179,11 +258,7 @@ impl Verbs {
         let Some(line) = lines.get_mut(&peer) else { return };
         self.moved.set(true);
         if let Err(error) = line.read() {
-            line.ended = true;
-            self.side.poller.remove(line.stream.as_fd());
-            if !line.heard_goodbye && !self.closing.get() {
-                self.roster.lose(peer, error);
-            }
+            self.side.break_line(peer, line, error);
         }
         let records: Vec<_> = std::iter::from_fn(|| line.take()).collect();
         line.heard_goodbye |= records.contains(&Some(Record::Goodbye));
@@ -200,7 +275,10 @@ impl Verbs {
     /// work has completed. So no work is ever aimed at a queue pair that is gone.
     pub(super) fn take_leave(&self) -> bool {
         let mut all_left = true;
-        for (&peer, line) in self.side.lines.borrow_mut().iter_mut().filter(|it| !it.1.ended) {
+        for (&peer, line) in self.side.lines.borrow_mut().iter_mut() {
+            if self.side.has_ended(peer, line) {
+                continue;
+            }
             if !line.said_goodbye && self.drain(peer) {
                 line.say(&Record::Goodbye);
                 line.said_goodbye = true;
@@ -213,7 +291,10 @@ impl Verbs {
     /// Whether all frames to the peer have arrived. If not, a completion will come.
     fn drain(&self, peer: Peer) -> bool {
         let Some(link) = self.link(peer) else { return true };
-        let Some(lane) = link.lane(0) else { return true };
+        let Some(lane) = link.lane(0).filter(|_| link.repeats.get() == 0) else {
+            let is_mending = link.is_interrupted.get() || link.repeats.get() != 0;
+            return link.is_lost.get() || !is_mending && self.chores.borrow().is_empty();
+        };
         if !lane.posted.borrow().will_drain() {
             let _ = self.write_mailbox(link, true);
         }

@@ -9,6 +9,8 @@
 //!
 //! A pair may have several under way: to different addresses, and in both directions. The lower rank
 //! has the last word on each, and drops the rest once it has given it, so both keep the same one.
+//! The low bits of the dialer's nonce count the connections that it has had with the peer. That tells a
+//! call to replace the latest from one that was merely too late.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -40,13 +42,21 @@ pub struct Handshake {
     pub opened: Instant,
     /// Until a hello is proved, its dialer is this rank itself.
     pub terms: Terms,
+    /// The connections that the dialer has had with the peer before.
+    pub epoch: u32,
     /// The part of the awaited message that has come.
     heard: Vec<u8>,
 }
 
 impl Handshake {
-    pub fn dialled(stream: TcpStream, me: Peer, peer: Peer, address: SocketAddr) -> Handshake {
-        Handshake::new(stream, Stage::Connection, me, peer, address)
+    pub fn dialled(
+        stream: TcpStream,
+        me: Peer,
+        peer: Peer,
+        address: SocketAddr,
+        epoch: u32,
+    ) -> Handshake {
+        Handshake { epoch, ..Handshake::new(stream, Stage::Connection, me, peer, address) }
     }
 
     pub fn accepted(stream: TcpStream, me: Peer) -> io::Result<Handshake> {
@@ -56,7 +66,7 @@ impl Handshake {
 
     fn new(stream: TcpStream, stage: Stage, dialer: Peer, acceptor: Peer, to: SocketAddr) -> Self {
         let terms = Terms { dialer, acceptor, address: to, dialers_nonce: 0, acceptors_nonce: 0 };
-        Handshake { stream, stage, opened: Instant::now(), terms, heard: Vec::new() }
+        Handshake { stream, stage, opened: Instant::now(), terms, epoch: 0, heard: Vec::new() }
     }
 
     /// The rank at the other end, or `me` for a stranger.
@@ -101,7 +111,8 @@ impl Handshake {
             return Err(error);
         }
         if self.stream.peer_addr().is_ok() {
-            self.terms.dialers_nonce = sys::host::random_u128()?;
+            self.terms.dialers_nonce =
+                sys::host::random_u128()? << u32::BITS | u128::from(self.epoch);
             let (rank, nonce) = (roster.me().0.to_le_bytes(), self.terms.dialers_nonce);
             self.say(roster, Step::Hello, &[MAGIC, &rank, &nonce.to_le_bytes()].concat())?;
             self.stage = Stage::Answer;
@@ -117,6 +128,7 @@ impl Handshake {
         if !is_peer || !claimed.is_proved(roster.secret(), Step::Hello, proof) {
             return Err(stranger());
         }
+        self.epoch = claimed.dialers_nonce as u32;
         self.terms = Terms { acceptors_nonce: sys::host::random_u128()?, ..claimed };
         self.say(roster, Step::Answer, &self.terms.acceptors_nonce.to_le_bytes())?;
         Ok(Stage::Confirm)

@@ -1,4 +1,4 @@
-//! TCP connections between ranks, made on first use. Each pair gets one, whoever dials.
+//! TCP connections between ranks, made on first use. Each pair has one, whoever dials.
 //!
 //! No timer runs against a peer whose kernel has answered, because the peer itself answers only from
 //! within MPI, and may compute for hours first.
@@ -13,6 +13,7 @@ mod port;
 mod proof;
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::net::TcpStream;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
@@ -60,8 +61,17 @@ impl Dialer {
         self.pending.borrow_mut().dial(peer);
     }
 
-    /// The connections that have come up, whichever side dialled. Both sides get each once, with
-    /// nothing read from it past the handshake. It is nonblocking, and notices a silent host while
+    /// Starts to replace a connection that has broken, at whichever address answers.
+    pub fn dial_again(&self, peer: Peer, why: impl Display) {
+        self.pending.borrow_mut().dial_again(peer, why.to_string());
+    }
+
+    pub fn is_dialling(&self, peer: Peer) -> bool {
+        self.pending.borrow().is_dialling(peer)
+    }
+
+    /// The connections that have come up, whichever side dialled. Each replaces any before it, and has
+    /// had nothing read from it past the handshake. It is nonblocking, and notices a silent host while
     /// it is idle. Failures go to the roster.
     pub fn poll(&self) -> Vec<(Peer, TcpStream)> {
         self.pending.borrow_mut().poll()

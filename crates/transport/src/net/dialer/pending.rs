@@ -20,6 +20,8 @@ use crate::net::Counter;
 const ACCEPTS: usize = 64;
 /// How often the timers are looked at.
 const TICK: Duration = Duration::from_millis(10);
+/// A call to replace a connection is made afresh this often, since the kernel's own tries slow down.
+const REDIAL: Duration = Duration::from_secs(4);
 
 pub struct Pending {
     pub listener: Listener,
@@ -27,6 +29,8 @@ pub struct Pending {
     lobby: Lobby,
     /// By peer: whether it has its connection, or has been given up.
     settled: Vec<bool>,
+    /// By peer: the connections that it has had.
+    epochs: Vec<u32>,
     dials: FxHashMap<Peer, Dial>,
     next_tick: Instant,
     finished: Vec<(Peer, TcpStream)>,
@@ -37,6 +41,7 @@ impl Pending {
     pub fn new(listener: Listener, directory: Directory, lobby: Lobby) -> Pending {
         Pending {
             settled: vec![false; listener.roster.size()],
+            epochs: vec![0; listener.roster.size()],
             listener,
             directory,
             lobby,
@@ -66,8 +71,19 @@ impl Pending {
             Some(address) => vec![address],
             None => self.directory.candidates(&self.listener.roster, peer),
         };
-        self.dials.insert(peer, Dial::new(addresses, Instant::now()));
+        self.dials.insert(peer, Dial::new(addresses, None, Instant::now()));
         self.pursue(peer, true);
+    }
+
+    pub fn dial_again(&mut self, peer: Peer, loss: String) {
+        self.settled[peer.index()] = false;
+        let addresses = self.directory.candidates(&self.listener.roster, peer);
+        self.dials.insert(peer, Dial::new(addresses, Some(loss), Instant::now()));
+        self.pursue(peer, true);
+    }
+
+    pub fn is_dialling(&self, peer: Peer) -> bool {
+        self.dials.contains_key(&peer)
     }
 
     pub fn poll(&mut self) -> Vec<(Peer, TcpStream)> {
@@ -105,9 +121,11 @@ impl Pending {
     }
 
     fn connect(&mut self, peer: Peer, address: SocketAddr) {
-        let me = self.listener.roster.me();
+        let (me, epoch) = (self.listener.roster.me(), self.epochs[peer.index()]);
         let stream = self.lobby.open(|| socket::connect(address));
-        match stream.and_then(|it| self.lobby.admit(Handshake::dialled(it, me, peer, address))) {
+        match stream
+            .and_then(|it| self.lobby.admit(Handshake::dialled(it, me, peer, address, epoch)))
+        {
             Ok(key) => self.advance(key),
             Err(error) => {
                 self.check_descriptors(&error);
@@ -146,7 +164,7 @@ impl Pending {
         if let Err(error) = handshake.advance(roster) {
             return self.fail(key, &error);
         }
-        let (peer, terms) = (handshake.peer(roster.me()), handshake.terms);
+        let (peer, terms, epoch) = (handshake.peer(roster.me()), handshake.terms, handshake.epoch);
         match (before, handshake.stage) {
             (Stage::Connection, Stage::Answer) => {
                 let is_late = handshake.opened.elapsed() > self.listener.timeout / 2;
@@ -156,8 +174,8 @@ impl Pending {
                 self.lobby.record_connected(key).unwrap_or_else(|error| self.fail(key, &error));
             }
             (Stage::Hello, Stage::Confirm) => {
-                let is_wanted = self.lobby.record_hello(key) && !self.settled[peer.index()];
-                if !is_wanted {
+                let is_stale = self.settled[peer.index()] && epoch < self.epochs[peer.index()];
+                if !self.lobby.record_hello(key) || is_stale {
                     self.lobby.remove(key);
                 }
             }
@@ -167,27 +185,38 @@ impl Pending {
                 }
                 self.finished.push((peer, self.lobby.remove(key).stream));
                 self.connections += 1;
+                self.epochs[peer.index()] = epoch.wrapping_add(1);
                 self.settle(peer);
             }
             _ => {}
         }
     }
 
-    /// Ends the connections that have not come about, or not said hello, in time.
+    /// Ends the connections that have not come about or said hello in time, or whose host is silent.
     fn expire(&mut self, now: Instant) {
-        let timeout = self.listener.timeout;
-        let is_overdue = |handshake: &Handshake| {
-            matches!(handshake.stage, Stage::Connection | Stage::Hello)
-                && now.saturating_duration_since(handshake.opened) > timeout
-        };
-        for key in self.lobby.keys(is_overdue) {
+        for key in self.lobby.keys(|handshake| self.overdue(handshake, now).is_some()) {
             // It may be this rank that was away.
             self.advance(key);
-            if self.lobby.handshakes.get(key).is_some_and(is_overdue) {
-                let why = format!("no answer in {} s", timeout.as_secs());
+            if let Some(limit) = self.lobby.handshakes.get(key).and_then(|it| self.overdue(it, now))
+            {
+                let why = format!("no answer in {} s", limit.as_secs());
                 self.fail(key, &io::Error::new(ErrorKind::TimedOut, why));
             }
         }
+    }
+
+    /// The limit that it has passed.
+    fn overdue(&self, handshake: &Handshake, now: Instant) -> Option<Duration> {
+        let (timeout, age) =
+            (self.listener.timeout, now.saturating_duration_since(handshake.opened));
+        let is_replacing =
+            self.dials.get(&handshake.terms.acceptor).is_some_and(Dial::is_replacing);
+        let limit = if is_replacing { timeout.min(REDIAL) } else { timeout };
+        let is_silent = || match handshake.stage {
+            Stage::Connection | Stage::Hello => true,
+            _ => socket::silence(&handshake.stream).is_some_and(|silence| silence >= limit),
+        };
+        (age > limit && is_silent()).then_some(limit)
     }
 
     fn fail(&mut self, key: usize, why: &io::Error) {

@@ -23,6 +23,8 @@ use crate::verbs::link::Link;
 
 /// The token of the listener. Every other id has its peer's rank.
 const LISTENER: usize = usize::MAX;
+/// That of an id which has been replaced, and lives on in its queue pair.
+const RETIRED: usize = LISTENER - 1;
 const BACKLOG: u16 = 1024;
 const RESOLVE_LIMIT: Duration = Duration::from_secs(5);
 /// A call times out when either rank stays out of MPI for long. So a failure counts only if the
@@ -70,6 +72,14 @@ impl Cm {
         })?;
         self.calls.borrow_mut().insert(peer, Call { ticket, ..Call::default() });
         Ok((self.address, ticket))
+    }
+
+    pub(super) fn retire(&self, peer: Peer) {
+        if let Some(id) = self.calls.borrow_mut().remove(&peer).and_then(|call| call.id) {
+            id.set_token(RETIRED);
+            // It may never have been connected.
+            let _ = id.disconnect();
+        }
     }
 
     /// Whose valid pass this is.
@@ -132,7 +142,7 @@ impl Verbs {
     }
 
     fn is_awaited(&self, peer: Peer) -> bool {
-        peer < self.roster.me() && self.link(peer).is_some_and(|link| link.lanes.get().is_none())
+        peer < self.roster.me() && self.link(peer).is_some_and(|link| !link.is_up())
     }
 
     fn answer(&self, cm: &Cm, peer: Peer, id: Id) -> Step {
@@ -197,8 +207,9 @@ impl Verbs {
             News::Failed(why) => why,
         };
         drop(calls);
-        if link.lanes.get().is_some() {
-            self.lose(peer, &self.rails[0], why, "see whether that rank has died, and `dmesg`");
+        if link.is_up() {
+            let help = "see whether that rank has died, and `dmesg`";
+            link.lane(0).inspect(|lane| self.lane_failed(lane, why, help.into()));
             return Ok(());
         }
         self.hang_up(cm, peer);
@@ -219,7 +230,7 @@ impl Verbs {
         let mut calls = cm.calls.borrow_mut();
         let Some(call) = calls.get_mut(&link.peer).filter(|call| call.id.is_some()) else { return };
         change(call);
-        if call.is_established && call.is_accepted && link.lanes.get().is_none() {
+        if call.is_established && call.is_accepted && !link.is_up() {
             self.on_first_frame(link);
             self.owe(link, Control::Wake, None);
             self.settle(link);

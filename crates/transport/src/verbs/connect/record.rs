@@ -23,6 +23,9 @@ pub enum Record {
     Again,
     /// We have accepted your call through rdma_cm.
     Accepted,
+    /// Our connection has failed. We would make another on this port, and say nothing more until you
+    /// have said the same.
+    Restart(u8),
     /// We have finalised, and all that we sent has arrived.
     Goodbye,
 }
@@ -59,6 +62,7 @@ impl fmt::Display for Record {
             Record::Unused => return f.write_str("unused"),
             Record::Again => return f.write_str("again"),
             Record::Accepted => return f.write_str("accepted"),
+            Record::Restart(rail) => return write!(f, "restart {rail}"),
             Record::Goodbye => return f.write_str("goodbye"),
         };
         let Reception { exposed: Remote { address, key }, window, seal, xrc_queue } = reception;
@@ -100,6 +104,7 @@ impl Record {
             "unused" => Record::Unused,
             "again" => Record::Again,
             "accepted" => Record::Accepted,
+            "restart" => Record::Restart(words.next()?),
             "goodbye" => Record::Goodbye,
             _ => return None,
         };
@@ -139,7 +144,7 @@ mod tests {
 
     #[test]
     fn records_read_back_as_written() {
-        for line in [HELLO, "ready 5", "ready -", "unused", "again", "goodbye"] {
+        for line in [HELLO, "ready 5", "ready -", "unused", "again", "restart 1", "goodbye"] {
             assert_eq!(Record::parse(line.as_bytes()).unwrap().to_string(), line);
         }
     }
