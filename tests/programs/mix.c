@@ -6,6 +6,7 @@
 // makes when all are under way; the mix goes on until it is removed. The words are:
 //
 //     messages   no windows and no files
+//     windows    nothing else
 //     short      nothing above 96 KiB
 //     flat       the heap must not grow in the second half
 #include "../c/heap.h"
@@ -320,7 +321,7 @@ int main(int argc, char **argv) {
         long long heap = heap_bytes(), *quarter = &least[(int)(4 * part)];
         *quarter = heap < *quarter ? heap : *quarter;
         for (int i = 0; i < STEPS_PER_LOOK; i++) {
-            int kind = draw(kinds);
+            int kind = has_word(argc, argv, "windows") ? kinds - 2 : draw(kinds);
             current_test = steps[kind].name;
             CASE("step %ld", taken++);
             steps[kind].take(comms[draw(2)]);

@@ -27,7 +27,8 @@ pub fn tests() -> Vec<Trial> {
         queue_pairs_that_fail_lose_nothing,
         a_port_that_goes_down_gives_way_to_another,
         the_side_channel_of_verbs_is_replaced_too,
-        a_put_that_is_cut_off_ends_the_job,
+        puts_and_gets_that_are_cut_off_are_repeated,
+        a_window_moves_to_another_port_only_as_messages,
     ]
 }
 
@@ -152,8 +153,23 @@ fn the_side_channel_of_verbs_is_replaced_too() -> Result<()> {
     Ok(())
 }
 
-fn a_put_that_is_cut_off_ends_the_job() -> Result<()> {
-    let rig = rig("put", &["9", "2000", "short"])?;
-    let outcome = rig.run(2, &[VERBS, ("STANDIN_FAULTS", "completion%61")])?;
-    failed(&outcome, &["lost the RDMA connection to rank ", "puts or gets were under way"])
+fn puts_and_gets_that_are_cut_off_are_repeated() -> Result<()> {
+    let rig = rig("puts", &["9", "24", "windows"])?;
+    let failing = ("STANDIN_FAULTS", "completion%53,reply%71");
+    for variables in [&[VERBS, failing][..], &[VERBS, failing, XRC]] {
+        counted(
+            &quiet(rig.run(3, variables)?)?,
+            &["verbs_reconnections", "verbs_window_read_bytes"],
+        )?;
+    }
+    Ok(())
+}
+
+fn a_window_moves_to_another_port_only_as_messages() -> Result<()> {
+    let (rig, down) =
+        (rig("window_port", &["9", "16", "windows"])?, [("STANDIN_FAULTS", "port=120")]);
+    let outcome = rig.run_each(&[VERBS, TWO_DEVICES], &[&[], &down])?;
+    failed(&outcome, &["cannot reach a window of rank ", "standin0:1", RELIABLE.0])?;
+    let outcome = quiet(rig.run_each(&[VERBS, TWO_DEVICES, RELIABLE], &[&[], &down])?)?;
+    counted(&outcome, &["verbs_reconnections"])
 }

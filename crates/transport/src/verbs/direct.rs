@@ -5,9 +5,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::rc::Rc;
 
-use data::{Buffer, Detached};
+use data::{Buffer, Detached, Scratch};
 use proto::{Peer, Sent};
 use sys::verbs::{Operation, Remote, Span};
 
@@ -16,7 +15,7 @@ use super::bulk::LONGEST_WRITE;
 use super::cache::{Lease, Role};
 use super::counters::Count;
 use super::ledger::{Need, Request, Waiter};
-use super::link::{Lane, Link};
+use super::link::Link;
 use super::rail::READS;
 use super::survey::Fabric;
 
@@ -29,26 +28,36 @@ impl Exposure {
     }
 }
 
-/// A link's reads and writes that have yet to complete, which they do in order.
+/// A link's reads and writes that may not have completed, which they do in order. After a repair
+/// they are all posted again, which does no harm: no synchronisation has passed any of them.
 #[derive(Default)]
 pub struct Accesses {
-    under_way: RefCell<VecDeque<Access>>,
+    kept: RefCell<VecDeque<Access>>,
+    /// How many at the end are yet to be posted again.
+    repeats: Cell<usize>,
+    /// Of those that use the program's memory.
+    begun: Cell<u64>,
     ended: Cell<u64>,
-    /// A write from a send buffer has been posted since the last read.
-    has_bare_writes: Cell<bool>,
 }
 
 impl Accesses {
-    pub fn are_unfinished(&self) -> bool {
-        self.has_bare_writes.get() || !self.under_way.borrow().is_empty()
+    pub fn repeat_all(&self) {
+        self.repeats.set(self.kept.borrow().len());
+    }
+
+    #[inline(always)]
+    pub fn has_repeats(&self) -> bool {
+        self.repeats.get() != 0
     }
 }
 
 enum Access {
     /// The device uses the program's memory.
-    InPlace { _lease: Lease },
-    /// A read through a send buffer, whose first bytes are to go here.
-    Bounced(Detached),
+    InPlace { operation: Operation, span: Span, _lease: Lease },
+    /// A read through a send buffer.
+    Bounced { from: Remote, into: Detached },
+    /// A write from a send buffer, for whose completion nobody waits.
+    Copied { to: Remote, bytes: Scratch },
 }
 
 impl Verbs {
@@ -65,44 +74,28 @@ impl Verbs {
 
     /// Begins to write the start of `data`, and says how much. `None` if nothing can be posted now.
     pub fn write(&self, to: Peer, place: Remote, data: &Detached) -> Option<usize> {
-        let ((link, ref lane), data) = (self.way(to)?, data.view());
-        let len = match self.lease_piece(data, Role::Source) {
-            Some(piece) => self.post_in_place(link, lane, Operation::Write(place), data, piece)?,
-            None => {
-                let piece = data.range(0, data.len().min(self.plan.buffer));
-                let pack = |words: &mut [u64]| {
-                    Buffer::from_slice(words).range(0, piece.len()).copy_from(piece)
-                };
-                let (write, need) = (Operation::Write(place), Need::default());
-                let sent = self.post_copy(link, lane, write, piece.len(), need, pack);
-                link.accesses.has_bare_writes.set(true);
-                (sent == Sent::Done).then_some(piece.len())?
-            }
-        };
+        let (link, data) = (self.way(to)?, data.view());
+        let (access, len) =
+            self.in_place(Operation::Write(place), data, Role::Source).unwrap_or_else(|| {
+                let bytes = Scratch::new(data.len().min(self.plan.buffer));
+                let len = bytes.view().len();
+                bytes.view().copy_from(data.range(0, len));
+                (Access::Copied { to: place, bytes }, len)
+            });
+        self.begin_access(link, access)?;
         self.counters.add(Count::WindowWrittenBytes, len);
         Some(len)
     }
 
     /// As for [`Verbs::write`]. With an empty buffer, it reads one byte and drops it.
     pub fn read(&self, from: Peer, place: Remote, into: &Detached) -> Option<usize> {
-        let (link, ref lane) = self.way(from)?;
-        let len = match self.lease_piece(into.view(), Role::Target) {
-            Some(piece) => {
-                self.post_in_place(link, lane, Operation::Read(place), into.view(), piece)?
-            }
-            None => {
+        let link = self.way(from)?;
+        let (access, len) =
+            self.in_place(Operation::Read(place), into.view(), Role::Target).unwrap_or_else(|| {
                 let len = into.view().len().min(self.plan.buffer);
-                let request = self.admit(lane, Need { buffer: true, ..access() })?;
-                // SAFETY: the stock has just given the buffer to us, and the ledger holds it.
-                unsafe {
-                    let span = self.pools.stage(request.buffer?, len.max(1), |_| {});
-                    self.post(link, lane, Operation::Read(place), span, false, request);
-                }
-                link.accesses.under_way.borrow_mut().push_back(Access::Bounced(into.prefix(len)));
-                len
-            }
-        };
-        link.accesses.has_bare_writes.set(false);
+                (Access::Bounced { from: place, into: into.prefix(len) }, len)
+            });
+        self.begin_access(link, access)?;
         self.counters.add(Count::WindowReadBytes, len);
         Some(len)
     }
@@ -110,14 +103,15 @@ impl Verbs {
     /// Of the accesses to `peer` that use the program's memory: how many have ended, and how many not.
     pub fn accesses(&self, peer: Peer) -> (u64, usize) {
         let accesses = self.link(peer).map(|link| &link.accesses);
-        accesses.map_or((0, 0), |it| (it.ended.get(), it.under_way.borrow().len()))
+        accesses.map_or((0, 0), |it| (it.ended.get(), (it.begun.get() - it.ended.get()) as usize))
     }
 
     /// `request` has just completed, so its buffer has not been used again.
     pub(super) fn access_ended(&self, peer: Peer, request: Request) {
         let Some(Link { accesses, .. }) = self.link(peer) else { return };
-        let access = accesses.under_way.borrow_mut().pop_front();
-        if let (Some(Access::Bounced(into)), Some(buffer)) = (access, request.buffer) {
+        let mut kept = accesses.kept.borrow_mut();
+        let access = std::iter::from_fn(|| kept.pop_front()).find(Access::is_awaited);
+        if let (Some(Access::Bounced { into, .. }), Some(buffer)) = (access, request.buffer) {
             let into = into.view();
             let unpack =
                 |words: &mut [u64]| into.copy_from(Buffer::from_slice(words).range(0, into.len()));
@@ -127,43 +121,88 @@ impl Verbs {
         accesses.ended.update(|count| count + 1);
     }
 
-    fn way(&self, peer: Peer) -> Option<(&Link, Rc<Lane>)> {
-        let Some(link) = self.link(peer) else {
-            self.side.dial(peer);
-            return None;
-        };
-        if link.home.get() != 0 {
-            self.refuse_access(peer);
-            return None;
+    /// Says whether that was all of them.
+    #[cold]
+    pub(super) fn repeat_accesses(&self, link: &Link) -> bool {
+        let (kept, repeats) = (link.accesses.kept.borrow(), &link.accesses.repeats);
+        while let Some(access) = kept.get(kept.len() - repeats.get())
+            && self.post_access(link, access).is_some()
+        {
+            repeats.update(|count| count - 1);
         }
-        // A put must not overtake the frames that were sent before it.
-        Some((link, link.lane(0).filter(|_| link.repeats.get() == 0)?))
+        repeats.get() == 0
     }
 
-    /// A registration for the start of `data`, and how much that is, unless copying is the better way.
-    fn lease_piece(&self, data: Buffer<'_>, role: Role) -> Option<(Lease, usize)> {
-        let longest = LONGEST_WRITE.min(self.rails[0].port.attributes.max_message_bytes as usize);
-        let len = Some(data.len().min(longest)).filter(|&len| len > self.plan.buffer)?;
-        Some((self.lease(data.range(0, len), 1, role).pop()?, len))
+    fn way(&self, peer: Peer) -> Option<&Link> {
+        let link = self.link(peer);
+        if link.is_none() {
+            self.side.dial(peer);
+        }
+        link.filter(|link| link.lane(0).is_some() && !link.accesses.has_repeats())
     }
 
-    fn post_in_place(
+    /// For the start of `data`, and how much that is, unless copying is the better way.
+    fn in_place(
         &self,
-        link: &Link,
-        lane: &Lane,
         operation: Operation,
         data: Buffer<'_>,
-        (lease, len): (Lease, usize),
-    ) -> Option<usize> {
-        let request = self.admit(lane, access())?;
+        role: Role,
+    ) -> Option<(Access, usize)> {
+        let longest = LONGEST_WRITE.min(self.rails[0].port.attributes.max_message_bytes as usize);
+        let len = Some(data.len().min(longest)).filter(|&len| len > self.plan.buffer)?;
+        let lease = self.lease(data.range(0, len), 1, role).pop()?;
         let span = Span::new(data.first_byte().addr(), len as u32, lease.local_key());
-        // SAFETY: a detached buffer outlasts its operation, and the lease is kept until then.
-        unsafe { self.post(link, lane, operation, span, false, request) };
-        link.accesses.under_way.borrow_mut().push_back(Access::InPlace { _lease: lease });
-        Some(len)
+        Some((Access::InPlace { operation, span, _lease: lease }, len))
+    }
+
+    fn begin_access(&self, link: &Link, access: Access) -> Option<()> {
+        self.post_access(link, &access)?;
+        link.accesses.begun.update(|count| count + u64::from(access.is_awaited()));
+        let mut kept = link.accesses.kept.borrow_mut();
+        // The queue holds no more, so that one has completed. It was not awaited, or it would be gone.
+        if kept.len() == self.plan.depth {
+            kept.pop_front();
+        }
+        kept.push_back(access);
+        Some(())
+    }
+
+    fn post_access(&self, link: &Link, access: &Access) -> Option<()> {
+        let (lane, awaited) =
+            (&link.lane(0)?, Need { waiter: Some(Waiter::Access), ..Need::default() });
+        if lane.rail != 0 {
+            self.refuse_access(link.peer);
+            return None;
+        }
+        match access {
+            &Access::InPlace { operation, span, .. } => {
+                let request = self.admit(lane, awaited)?;
+                // SAFETY: a detached buffer outlasts its operation, and the lease is kept until then.
+                unsafe { self.post(link, lane, operation, span, false, request) };
+            }
+            Access::Bounced { from, into } => {
+                let request = self.admit(lane, Need { buffer: true, ..awaited })?;
+                // SAFETY: the stock has just given the buffer to us, and the ledger holds it.
+                unsafe {
+                    let span = self.pools.stage(request.buffer?, into.view().len().max(1), |_| {});
+                    self.post(link, lane, Operation::Read(*from), span, false, request);
+                }
+            }
+            Access::Copied { to, bytes } => {
+                let (bytes, write) = (bytes.view(), Operation::Write(*to));
+                let pack = |words: &mut [u64]| {
+                    Buffer::from_slice(words).range(0, bytes.len()).copy_from(bytes)
+                };
+                let sent = self.post_copy(link, lane, write, bytes.len(), Need::default(), pack);
+                return (sent == Sent::Done).then_some(());
+            }
+        }
+        Some(())
     }
 }
 
-fn access() -> Need {
-    Need { waiter: Some(Waiter::Access), ..Need::default() }
+impl Access {
+    fn is_awaited(&self) -> bool {
+        !matches!(self, Access::Copied { .. })
+    }
 }

@@ -83,8 +83,8 @@ pub struct Link {
     pub next_home: Cell<Option<usize>>,
     /// Its lanes were stopped, and it has had none since.
     pub is_interrupted: Cell<bool>,
-    /// How far each direction had come at the last repair, and the repairs since it was less.
-    pub progress: Cell<(u32, u32)>,
+    /// How far frames and accesses had come at the last repair, and the repairs since it was less.
+    pub progress: Cell<(u32, u32, u64)>,
     pub attempts: Cell<u32>,
     pub is_lost: Cell<bool>,
 }

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! The frames that are not acknowledged then go again, and their receiver drops those that it has had.
-//! A large message that was not all written goes again in frames, which need no keys.
+//! A large message that was not all written goes again in frames, which need no keys. Puts and gets
+//! are posted again.
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -92,20 +93,21 @@ impl Verbs {
         self.moved.set(true);
         // An XRC sender is one way only, and other peers may be using it.
         if !self.connector.is_xrc() || link.lane(0).is_none() {
-            self.stop_lanes(link, &cause);
+            self.stop_lanes(link);
         }
         self.connector.forget(link.peer);
         self.side.unconnected.borrow_mut().insert(link.peer);
         link.repair.borrow_mut().get_or_insert_with(|| {
             self.read_mailbox(link);
-            let progress = (link.outflow.acknowledged(), link.inflow.expected());
+            let progress =
+                (link.outflow.acknowledged(), link.inflow.expected(), self.accesses(link.peer).0);
             let is_fruitless = link.progress.replace(progress) == progress;
             link.attempts.update(|count| if is_fruitless { count + 1 } else { 1 });
             Repair { cause, began: Instant::now(), ours: None, theirs: None }
         });
     }
 
-    fn stop_lanes(&self, link: &Link, cause: &Cause) {
+    fn stop_lanes(&self, link: &Link) {
         for lane in link.lanes.take() {
             link.is_interrupted.set(true);
             lane.broken.set(true);
@@ -113,9 +115,6 @@ impl Verbs {
             let _ = lane.pair.flush();
             self.connector.forget_lane(&lane);
             self.chores.borrow_mut().push(Chore::Salvage(lane));
-        }
-        if link.accesses.are_unfinished() {
-            self.give_up(link, cause, "puts or gets were under way, which cannot be repeated");
         }
     }
 
@@ -164,6 +163,7 @@ impl Verbs {
         self.counters.add(Count::Reconnections, 1);
         self.redo_departures(link);
         link.repeats.set(link.kept.borrow().len());
+        link.accesses.repeat_all();
         link.inflow.forget_told();
         self.mark_due(link);
     }

@@ -225,6 +225,9 @@ impl Verbs {
         if link.repeats.get() != 0 && self.send_repeats(link) == Sent::Full {
             self.mark_due(link);
         }
+        if link.accesses.has_repeats() && !self.repeat_accesses(link) {
+            self.mark_due(link);
+        }
         let mut controls = self.send_controls(link);
         while self.post_next_departure(link) {
             controls = self.send_controls(link);
