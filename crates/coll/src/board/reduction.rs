@@ -18,6 +18,8 @@ const WHOLE_BYTES: usize = 8 << 10;
 const CROWDED_WHOLE_BYTES: usize = 64 << 10;
 /// From this many cells on, a relay's fewer copies make up for its many context switches.
 const RELAY_CELLS: usize = 4;
+/// The same for all ranks' data together, which flat would move in many small pieces.
+const RELAY_TOTAL_CELLS: usize = 32;
 
 pub async fn allreduce(
     board: &impl Board,
@@ -72,7 +74,8 @@ async fn combine(
 
 #[inline(always)]
 fn relay_pays(board: &impl Board, len: usize) -> bool {
-    board.crowded() && len >= RELAY_CELLS * board.cell_bytes()
+    let cells = len / board.cell_bytes();
+    board.crowded() && (cells >= RELAY_CELLS || cells * board.size() >= RELAY_TOTAL_CELLS)
 }
 
 /// The root, or else every rank, combines all the data.

@@ -7,6 +7,9 @@ use super::relay::{Prize, relay};
 use super::{Board, Flow, Meeting, Rest, Script, Steps, Verdict, place, post};
 use crate::Reduce;
 
+/// Reading this many cells costs less than the context switches of a relay.
+const CROWDED_CELLS: usize = 8;
+
 /// `recv` may be `send`. Unless the scan is `inclusive`, rank 0's is left alone and may be empty.
 pub async fn scan(
     board: &impl Board,
@@ -38,7 +41,7 @@ pub struct Scan<'a, O> {
 }
 
 impl<'a, O: Reduce> Scan<'a, O> {
-    /// `None` if the last rank would have more than a cell's worth to read.
+    /// `None` if the last rank would have too much to read.
     #[inline(always)]
     pub fn new(
         board: &impl Board,
@@ -47,7 +50,9 @@ impl<'a, O: Reduce> Scan<'a, O> {
         recv: Buffer<'a>,
         inclusive: bool,
     ) -> Option<Self> {
-        let is_short = send.len().saturating_mul(board.size() - 1) <= board.cell_bytes();
+        let (len, cell) = (send.len(), board.cell_bytes());
+        let most = if board.crowded() { CROWDED_CELLS * cell } else { cell };
+        let is_short = len <= cell && len * (board.size() - 1) <= most;
         is_short.then_some(Scan { op, send, recv, inclusive })
     }
 }

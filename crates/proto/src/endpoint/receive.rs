@@ -25,14 +25,17 @@ pub(super) enum Unfinished {
 impl Endpoint {
     #[inline(always)]
     pub fn receive(&mut self, wire: &impl Wire, pattern: Envelope, into: Detached) -> TransferId {
-        match self.claim(wire, pattern) {
-            Some(message) => self.receive_claimed(wire, message, into),
-            None => {
-                let receive = self.transfers.start(into, Stage::Posted { pattern });
-                self.posted.post(pattern, receive);
-                receive
-            }
+        let receive = self.transfers.start(into, Stage::Posted { pattern });
+        if self.unexpected.is_empty() || !self.deliver_unexpected(wire, pattern, receive) {
+            self.posted.post(pattern, receive);
         }
+        receive
+    }
+
+    /// Says whether there was a message for the receive.
+    #[inline(never)]
+    fn deliver_unexpected(&mut self, wire: &impl Wire, pattern: Envelope, id: TransferId) -> bool {
+        self.claim(wire, pattern).map(|message| self.deliver(wire, message, id)).is_some()
     }
 
     #[inline(never)]

@@ -1,6 +1,7 @@
 //! Sends and receives that did not finish within the call that started them.
 
 use std::collections::VecDeque;
+use std::mem::{self, ManuallyDrop};
 use std::ops::{Index, IndexMut};
 
 use data::{Buffer, Detached};
@@ -107,8 +108,12 @@ impl Transfers {
 
     #[inline(always)]
     pub fn start(&mut self, buffer: Detached, stage: Stage) -> TransferId {
+        // A value that a panic would drop is built on the stack first, and copying it stalls.
+        let buffer = ManuallyDrop::new(buffer);
         let id = self.vacant.pop().unwrap_or_else(|| self.grow());
-        self[id] = Transfer::new(buffer, stage);
+        let place = &mut self[id];
+        // A vacant one owns nothing.
+        mem::forget(mem::replace(place, Transfer::new(ManuallyDrop::into_inner(buffer), stage)));
         id
     }
 
