@@ -37,6 +37,7 @@ usage: cargo xtask TASK
              --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
              --far              with the cores apart, on a virtual machine that moves them
              --lab              instead, over RDMA in the lab, beside perftest
+             --suites           instead, IMB and OSU beside their own MPIs
              --apps[=NAME,...]  instead, real applications beside their own MPIs
              --no-build         use target/dist as it is
   lab      run `-- COMMAND` on node0 of several emulated nodes with RDMA devices
@@ -136,6 +137,7 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             (Task::Bench(options), Long("mpis")) => options.mpis(&args.value()?.string()?)?,
             (Task::Bench(options), Long("far")) => options.is_far = true,
             (Task::Bench(options), Long("lab")) => options.in_lab = true,
+            (Task::Bench(options), Long("suites")) => options.has_suites = true,
             (Task::Bench(options), Long("apps")) => {
                 options.applications(args.optional_value().map(|it| it.string()).transpose()?)?
             }

@@ -41,6 +41,7 @@ pub const ALL: [Application; 7] = [
             's/^(CommWorldProcs|HPL_[ABX]norm.|PTRANS_residual|MPIRandomAccess.*_Errors|MPIFFT_N)=/\\1 /p' \
             hpccoutf.txt",
         results: 10,
+        clock: Some("sed -n 's/^MPIRandomAccess_time=//p' hpccoutf.txt"),
         tolerance: 1e-5,
     },
     Application {
@@ -51,6 +52,7 @@ pub const ALL: [Application; 7] = [
         command: "lmp -in in.salt",
         extraction: PRINTED,
         results: 3,
+        clock: Some("awk '/^Loop time/ {print $4}' stdout"),
         tolerance: 1e-9,
     },
     Application {
@@ -64,6 +66,7 @@ pub const ALL: [Application; 7] = [
             "$PREFIX/bin/gmx_d" energy -dp >&2
             tail -n 1 energy.xvg | awk '{print "potential", $2 "\nkinetic", $3 "\npressure", $4}'"#,
         results: 3,
+        clock: Some(r#"awk '$1 == "Time:" {print $3}' md.log"#),
         tolerance: 1e-9,
     },
     Application {
@@ -74,6 +77,7 @@ pub const ALL: [Application; 7] = [
         command: "python columns.py",
         extraction: PRINTED,
         results: 4,
+        clock: None,
         tolerance: 0.0,
     },
     Application {
@@ -84,6 +88,7 @@ pub const ALL: [Application; 7] = [
         command: "python poisson.py",
         extraction: PRINTED,
         results: 6,
+        clock: None,
         tolerance: 1e-9,
     },
     Application {
@@ -95,6 +100,7 @@ pub const ALL: [Application; 7] = [
         extraction: r#"awk '{print "energy", NR, $1}' TOTENERGY.OUT
             sed -n 's/^Number of MPI processes :/ranks/p' stdout"#,
         results: 6,
+        clock: None,
         tolerance: 1e-9,
     },
     Application {
@@ -105,6 +111,7 @@ pub const ALL: [Application; 7] = [
         command: "abinit hydrogen.abi",
         extraction: r#"awk '$1 == "ETOT" {print "energy", $2, $3}' hydrogen.abo"#,
         results: 6,
+        clock: None,
         tolerance: 1e-9,
     },
 ];

@@ -34,6 +34,8 @@ pub struct Application {
     /// A line of shell that prints a name and a number for each result. The output is in `stdout`.
     extraction: &'static str,
     results: usize,
+    /// A line of shell that prints the seconds of its main loop, if it times that itself.
+    clock: Option<&'static str>,
     /// The relative difference that another order of summation may cause.
     tolerance: f64,
 }
@@ -120,6 +122,12 @@ impl Application {
         let results: Option<Results> = listing.stdout.lines().map(read).collect();
         let results = results.filter(|results| results.len() == self.results);
         results.with_context(|| format!("expected {} results from {listing}\n{run}", self.results))
+    }
+
+    /// After [`Application::results`].
+    pub fn own_seconds(&self, dir: &Path) -> Result<Option<f64>> {
+        let read = |line| Ok(self.shell(dir, line)?.stdout.trim().parse()?);
+        self.clock.map(read).transpose()
     }
 
     pub fn check_agreement(&self, ours: &Results, own: &Results) -> Result<()> {

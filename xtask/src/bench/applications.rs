@@ -20,9 +20,10 @@ pub fn run(options: &Options) -> Result<()> {
     let machine = Machine::claim()?;
     println!("Seconds on {CORES} cores of {}: the median and range of", machine.model);
     println!("{} rounds. The results agreed in every round.\n", options.rounds);
-    println!("| application | ranks | Verbatim | its own MPI | ratio |\n|---|---|---|---|---|");
+    println!("| application | ranks | Verbatim | its own MPI | ratio | by its own clock |");
+    println!("|---|---|---|---|---|---|");
     for (application, ranks) in applications.iter().flat_map(|it| RANKS.map(|ranks| (it, ranks))) {
-        let mut times = [Vec::new(), Vec::new()];
+        let (mut times, mut loops) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for round in 0..options.rounds.get() {
             let mut results = [Results::new(), Results::new()];
             for turn in [round % 2, 1 - round % 2] {
@@ -30,15 +31,20 @@ pub fn run(options: &Options) -> Result<()> {
                     0 => Command::new(paths::dist().join("bin/mpiexec")),
                     _ => application.own_mpiexec(ranks > CORES),
                 };
-                let (seconds, computed) = time(application, mpiexec, ranks)?;
+                let (seconds, in_loop, computed) = time(application, mpiexec, ranks)?;
                 times[turn].push(seconds);
+                loops[turn].extend(in_loop);
                 results[turn] = computed;
             }
             application.check_agreement(&results[0], &results[1])?;
         }
         let [(ours, our_cell), (own, own_cell)] = times.map(summary);
+        let in_loop = match loops.map(|it| (!it.is_empty()).then(|| quantile(&it, 0.5))) {
+            [Some(ours), Some(own)] => format!("{:.2}", ours / own),
+            _ => String::new(),
+        };
         println!(
-            "| {} | {ranks} | {our_cell} | {own_cell} | {:.2} |",
+            "| {} | {ranks} | {our_cell} | {own_cell} | {:.2} | {in_loop} |",
             application.name,
             ours / own
         );
@@ -46,12 +52,19 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn time(application: &Application, mpiexec: Command, ranks: usize) -> Result<(f64, Results)> {
+/// The seconds of the launch and of its main loop, and what it computed.
+fn time(
+    application: &Application,
+    mpiexec: Command,
+    ranks: usize,
+) -> Result<(f64, Option<f64>, Results)> {
     let dir = tempfile::tempdir_in(paths::target().join("bench"))?;
     application.prepare(dir.path(), ranks)?;
     let start = Instant::now();
     let outcome = application.run(mpiexec, dir.path(), ranks)?;
-    Ok((start.elapsed().as_secs_f64(), application.results(dir.path(), &outcome)?))
+    let (seconds, results) =
+        (start.elapsed().as_secs_f64(), application.results(dir.path(), &outcome)?);
+    Ok((seconds, application.own_seconds(dir.path())?, results))
 }
 
 /// The median, as a number and with the range.

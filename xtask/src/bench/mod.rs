@@ -14,6 +14,7 @@ mod plots;
 mod results;
 mod rows;
 mod statistics;
+mod suites;
 mod table;
 mod tcp;
 
@@ -45,6 +46,8 @@ pub struct Options {
     pub build_dist: bool,
     /// In the RDMA lab and beside perftest, not on this machine and beside other MPIs.
     pub in_lab: bool,
+    /// IMB and OSU, in place of the rows.
+    pub has_suites: bool,
     /// Where the cores come at two distances, whether to take the greater.
     pub is_far: bool,
     /// If there are any, they are timed in place of the rows.
@@ -60,6 +63,7 @@ impl Default for Options {
             rounds,
             build_dist: true,
             in_lab: false,
+            has_suites: false,
             is_far: false,
             applications: Vec::new(),
             rows: rows::all().into_iter().filter(|row| row.is_core()).collect(),
@@ -114,6 +118,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if options.in_lab {
         return lab::run(options);
+    }
+    if options.has_suites {
+        return suites::run(options);
     }
     if !options.applications.is_empty() {
         return applications::run(options);

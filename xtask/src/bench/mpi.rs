@@ -1,6 +1,6 @@
 //! How each MPI builds and launches the benchmark, and the settings that show a peer at its best.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -103,7 +103,17 @@ impl Mpi {
 
     /// Runs `rows` with each rank bound to one of `cpus`, which are all that this thread may use.
     pub fn launch(self, stage: Stage, cpus: [usize; CORES], rows: &[String]) -> Command {
-        let (ranks, program) = (stage.ranks, self.program(stage.program()));
+        self.launch_program(stage, cpus, &self.program(stage.program()), rows)
+    }
+
+    pub fn launch_program(
+        self,
+        stage: Stage,
+        cpus: [usize; CORES],
+        program: &Path,
+        arguments: &[String],
+    ) -> Command {
+        let ranks = stage.ranks;
         let mut mpiexec = self.command("mpiexec");
         let places: Vec<_> = cpus.iter().cycle().take(ranks).map(usize::to_string).collect();
         match self {
@@ -117,12 +127,12 @@ impl Mpi {
                 mpiexec.args(["--oversubscribe", "--bind-to", "none"]);
                 for (rank, cpu) in places.iter().enumerate() {
                     mpiexec.args((rank > 0).then_some(":")).args(["-n", "1", "taskset", "-c", cpu]);
-                    mpiexec.arg(&program).args(rows);
+                    mpiexec.arg(program).args(arguments);
                 }
                 return mpiexec;
             }
         }
-        mpiexec.args(["-n", &ranks.to_string()]).arg(program).args(rows);
+        mpiexec.args(["-n", &ranks.to_string()]).arg(program).args(arguments);
         mpiexec
     }
 }
