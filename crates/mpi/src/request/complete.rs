@@ -96,9 +96,9 @@ impl<H: Handles> Batch for Inspecting<'_, H> {
 }
 
 #[inline(always)]
-fn one_is_ready(mpi: &Mpi, patience: Patience, request: Handle) -> Result<bool> {
+fn one_is_ready(mpi: &Mpi, request: Handle) -> Result<bool> {
     let ready = || Ok((state(mpi, "request", request)? != State::Pending).then_some(()));
-    Ok(patience.until(mpi, ready)?.is_some())
+    Ok(Patience::Test.until(mpi, ready)?.is_some())
 }
 
 /// Concludes the requests at `indices`. If any failed, every status says how its own ended.
@@ -135,25 +135,21 @@ fn in_status(index: usize, mut error: Error) -> Error {
 }
 
 #[inline(always)]
-fn all(
+fn test_all(
     mpi: &Mpi,
-    patience: Patience,
     mut batch: impl Batch,
     flag: &mut Output,
     statuses: &mut impl Statuses,
 ) -> Result<()> {
     let count = batch.count();
-    // A bad handle must be found now, not after a wait that may never end.
     let mut first_pending = count;
     for index in (0..count).rev() {
-        if let Patience::Test = patience {
-            keep_moving(mpi, index);
-        }
+        keep_moving(mpi, index);
         if state(mpi, IN_ARRAY, batch.get(index))? == State::Pending {
             first_pending = index;
         }
     }
-    let ready = patience.until(mpi, || {
+    let ready = Patience::Test.until(mpi, || {
         while first_pending < count
             && state(mpi, IN_ARRAY, batch.get(first_pending))? != State::Pending
         {
@@ -225,7 +221,6 @@ fn some(
 
 #[inline(always)]
 pub fn wait(mpi: &Mpi, request: &mut Handle, status: &mut impl Statuses) -> Result<()> {
-    one_is_ready(mpi, Patience::Wait, *request)?;
     retire(mpi, "request", request, status, 0)
 }
 
@@ -235,7 +230,7 @@ pub fn test(
     flag: &mut Output,
     status: &mut impl Statuses,
 ) -> Result<()> {
-    let ready = one_is_ready(mpi, Patience::Test, *request)?;
+    let ready = one_is_ready(mpi, *request)?;
     *flag = Some(ready.into());
     if ready { retire(mpi, "request", request, status, 0) } else { Ok(()) }
 }
@@ -246,13 +241,18 @@ pub fn request_get_status(
     flag: &mut Output,
     status: &mut impl Statuses,
 ) -> Result<()> {
-    let ready = one_is_ready(mpi, Patience::Test, request)?;
+    let ready = one_is_ready(mpi, request)?;
     *flag = Some(ready.into());
     if ready { inspect(mpi, "request", request, status, 0) } else { Ok(()) }
 }
 
 pub fn waitall(mpi: &Mpi, requests: &mut impl Handles, statuses: &mut impl Statuses) -> Result<()> {
-    all(mpi, Patience::Wait, Retiring(requests), &mut None, statuses)
+    let count = requests.count();
+    // A bad handle must be found now, not after a wait that may never end.
+    for request in (0..count).map(|index| requests.get(index)).filter(|it| *it != REQUEST_NULL) {
+        mpi.requests.with(IN_ARRAY, request, |_| ())?;
+    }
+    report_each(mpi, &mut Retiring(requests), 0..count, statuses)
 }
 
 pub fn testall(
@@ -261,7 +261,7 @@ pub fn testall(
     flag: &mut Output,
     statuses: &mut impl Statuses,
 ) -> Result<()> {
-    all(mpi, Patience::Test, Retiring(requests), flag, statuses)
+    test_all(mpi, Retiring(requests), flag, statuses)
 }
 
 pub fn request_get_status_all(
@@ -270,7 +270,7 @@ pub fn request_get_status_all(
     flag: &mut Output,
     statuses: &mut impl Statuses,
 ) -> Result<()> {
-    all(mpi, Patience::Test, Inspecting(requests), flag, statuses)
+    test_all(mpi, Inspecting(requests), flag, statuses)
 }
 
 pub fn waitany(

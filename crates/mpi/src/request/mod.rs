@@ -6,7 +6,6 @@ mod outstanding;
 mod persistent;
 mod search;
 
-use std::ops::ControlFlow::{Break, Continue};
 use std::rc::Rc;
 
 use engine::{Completion, TransferId};
@@ -185,7 +184,8 @@ fn state(mpi: &Mpi, name: &str, request: Handle) -> Result<State> {
     )
 }
 
-/// Reports on a request that is not pending, and frees it, or leaves a persistent one inactive.
+/// Waits until a request is not pending, reports on it, and frees it or leaves a persistent one
+/// inactive.
 #[inline(always)]
 fn retire(
     mpi: &Mpi,
@@ -197,36 +197,69 @@ fn retire(
     if *handle == REQUEST_NULL {
         return Activity::Inactive.report(None, statuses, place);
     }
-    let retired = mpi.requests.edit(
-        name,
-        handle,
-        #[inline(always)]
-        |Request { activity, starter }| {
-            if let Activity::Generalized(generalized) = activity {
-                return (Break(generalized.clone()), Fate::Kept);
-            }
-            let completion = match activity.transfer() {
-                Some(transfer) => {
-                    activity.check_buffer(mpi);
-                    mpi.engine().reap(transfer)
-                }
-                None => None,
-            };
-            let result = activity.report(completion, statuses, place);
-            if starter.is_none() {
-                return (Continue(result), Fate::Freed);
-            }
-            *activity = Activity::Inactive;
-            (Continue(result), Fate::Kept)
-        },
-    )?;
-    match retired {
-        Continue(result) => result,
-        Break(generalized) => generalized.retire(mpi, handle, statuses, place),
+    loop {
+        let attempt = mpi.requests.edit(
+            name,
+            handle,
+            #[inline(always)]
+            |request| request.try_to_retire(mpi, statuses, place),
+        )?;
+        match attempt {
+            Attempt::Retired(result) => return result,
+            Attempt::Pending => await_end(mpi, name, *handle)?,
+            Attempt::Generalized(it) => return it.retire(mpi, handle, statuses, place),
+        }
     }
 }
 
-/// Reports as [`retire`] does, but leaves the request as it is.
+#[inline(never)]
+fn await_end(mpi: &Mpi, name: &str, request: Handle) -> Result<()> {
+    mpi.wait(|| match state(mpi, name, request) {
+        Ok(State::Pending) => None,
+        ended => Some(ended.map(drop)),
+    })
+}
+
+enum Attempt {
+    Retired(Result<()>),
+    Pending,
+    /// It is complete, and its callbacks run outside the table.
+    Generalized(Rc<Generalized>),
+}
+
+impl Request {
+    #[inline(always)]
+    fn try_to_retire(
+        &mut self,
+        mpi: &Mpi,
+        statuses: &mut impl Statuses,
+        place: usize,
+    ) -> (Attempt, Fate) {
+        let completion = match (self.activity.transfer(), &self.activity) {
+            (Some(transfer), _) => match mpi.engine().reap(transfer) {
+                None => return (Attempt::Pending, Fate::Kept),
+                completion => completion,
+            },
+            (None, Activity::Send(_)) => None,
+            (None, activity) if activity.state(mpi) == State::Pending => {
+                return (Attempt::Pending, Fate::Kept);
+            }
+            (None, Activity::Generalized(it)) => {
+                return (Attempt::Generalized(it.clone()), Fate::Kept);
+            }
+            (None, _) => None,
+        };
+        self.activity.check_buffer(mpi);
+        let retired = Attempt::Retired(self.activity.report(completion, statuses, place));
+        if self.starter.is_none() {
+            return (retired, Fate::Freed);
+        }
+        self.activity = Activity::Inactive;
+        (retired, Fate::Kept)
+    }
+}
+
+/// Reports as [`retire`] does on one that is not pending, but leaves the request as it is.
 fn inspect(
     mpi: &Mpi,
     name: &str,
