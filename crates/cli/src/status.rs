@@ -48,7 +48,7 @@ fn describe(hatches: &[Address]) -> Option<String> {
     let Address { rank, size, pid, .. } = hatches[0];
     let process = rank.map_or("its launcher".into(), |rank| format!("rank {rank}"));
     let part = match standings.len() {
-        here if here < size as usize => format!(", {here} of them on this host"),
+        here if here < size as usize => format!(", {here} of them on {}", sys::host::name()),
         _ => String::new(),
     };
     let (ranks, table) = (status::counted(size as usize, "rank"), status::table(&standings, true));

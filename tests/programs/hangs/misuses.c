@@ -160,6 +160,30 @@ void operand_changed(void) {
 }
 
 //$ -n 2
+//> MPI_Alltoall_init at misuses.c:N (block_changed): the send buffer was changed
+void block_changed(void) {
+    MPI_Request request;
+    MPI_Alltoall_init(numbers, 3, MPI_INT, results, 3, MPI_INT, WORLD, MPI_INFO_NULL, &request);
+    if (rank == 1)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, IGNORE);
+    MPI_Start(&request);
+    if (rank == 0) {
+        numbers[5]++;
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    }
+    MPI_Wait(&request, IGNORE);
+}
+
+//$ -n 3
+//> MPI_Neighbor_allgather at misuses.c:N (halo_too_thin): the ranks disagree on the amount of data
+//> gives 4 bytes of MPI_INT; this rank expects 8 bytes of MPI_INT
+void halo_too_thin(void) {
+    MPI_Comm line;
+    MPI_Cart_create(WORLD, 1, &size, (int[]){0}, 0, &line);
+    MPI_Neighbor_allgather(numbers, rank == 2 ? 1 : 2, MPI_INT, results, 2, MPI_INT, line);
+}
+
+//$ -n 2
 //> ranks 0-1: MPI_Send at misuses.c:N (unsafe_exchange)
 //> under --check rank 0's send waits for its receive; a program that ends otherwise works only
 void unsafe_exchange(void) {

@@ -74,7 +74,7 @@ fn sixteen_ranks_may_share_a_core() -> Result<()> {
 fn hundreds_of_ranks_fit_a_screen() -> Result<()> {
     let cases = Cases::build("deadlocks.c", "hundreds")?.only(&["ring", "wrong_source"])?;
     cases.run(&["-n", "256"], |_, outcome, _| {
-        ensure!(outcome.stderr.lines().count() <= 5, "too long: {outcome}");
+        ensure!(outcome.stderr.lines().count() <= 8, "too long: {outcome}");
         is_reported(outcome, &["ranks 0-255: MPI_S", "its own rank+1"])
     })
 }

@@ -65,7 +65,7 @@ fn jobs_are_shown_whole_at_mpiexec_and_in_part_elsewhere() -> Result<()> {
     let job = start(ours(0, "mpiexec"), &["-host", "node0:3,node1:2"])?;
     let whole = ["busy: 5 ranks; its launcher is process ", "ranks 3-4 on node1: MPI_Recv"];
     status(0, &[&whole[..], &DOINGS].concat())?;
-    status(1, &["busy: 5 ranks, 2 of them on this host; rank 3 is process ", DOINGS[3]])?;
+    status(1, &["busy: 5 ranks, 2 of them on node1; rank 3 is process ", DOINGS[3]])?;
     drop(job);
     status(0, &["you have no MPI job on node0\n"])?;
 

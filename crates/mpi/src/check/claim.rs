@@ -3,6 +3,7 @@
 //! A blocking call does so first, and so waits for all the ranks, as the standard allows. The
 //! others do so in the background.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use coll::message::{self, inter};
@@ -37,6 +38,11 @@ impl Amount {
     pub fn of(data: &Data) -> Amount {
         Amount { bytes: data.len(), stamp: Stamp::new(data.datatype(), data.len()) }
     }
+
+    /// The sum has no types.
+    pub fn plus(self, bytes: usize) -> Amount {
+        Amount { bytes: self.bytes + bytes, stamp: Stamp::ANY }
+    }
 }
 
 /// A collective as this rank sees it.
@@ -49,7 +55,7 @@ pub(super) struct Claim {
     pub sends: Vec<Option<Amount>>,
     pub expects: Vec<Option<Amount>>,
     /// What the program must not change meanwhile.
-    pub input: Option<Data>,
+    pub input: Vec<Data>,
 }
 
 #[derive(Clone, Copy)]
@@ -74,14 +80,13 @@ pub(super) fn beside(
 ) -> Result<Handle> {
     let Some(mut claim) = claim.ok().filter(|_| !comm.channel.spans_jobs()) else { return start() };
     let (collectives, caller) = (&comm.channel.collectives, Caller::find());
-    let (number, input) = match form {
-        Form::Nonblocking => (collectives.started_calls(), claim.input.take().map(Sealed::new)),
-        Form::Persistent => (collectives.persistent_calls(), None),
+    let number = match form {
+        Form::Nonblocking => collectives.started_calls(),
+        Form::Persistent => collectives.persistent_calls(),
     };
+    let sealed = RefCell::new(claim.input.drain(..).map(Sealed::new).collect());
     let request = start()?;
-    if let Some(sealed) = input {
-        request::follow(mpi, request, Guard { mpi, caller, sealed })?;
-    }
+    request::follow(mpi, request, Guard { mpi, caller, sealed })?;
     let (tag, comm) = (Tag(1 + (number * 2 + form as u32) % TAG_UB as u32), comm.clone());
     mpi.checks.comparisons.update(|count| count + 1);
     Background::start(mpi, Default::default(), |wakeup: Wakeup| async move {
@@ -101,14 +106,16 @@ pub(crate) fn await_comparisons(mpi: &Mpi) {
 struct Guard {
     mpi: &'static Mpi,
     caller: Caller,
-    sealed: Sealed,
+    sealed: RefCell<Vec<Sealed>>,
 }
 
 impl request::Follower for Guard {
-    fn starting(&self) {}
+    fn starting(&self) {
+        self.sealed.borrow_mut().iter_mut().for_each(Sealed::renew);
+    }
 
     fn ended(&self) {
-        if let Some(finding) = self.sealed.breach() {
+        if let Some(finding) = self.sealed.borrow().iter().find_map(Sealed::breach) {
             finding.report(self.mpi, self.caller);
         }
     }
@@ -191,6 +198,7 @@ fn difference(theirs: &Letter, ours: &Letter) -> Option<(u8, &'static str, Strin
     } else if their_op != our_op && their_op != NOTHING && our_op != NOTHING {
         Some((2, "the ranks disagree on the operation", op(their_op), op(our_op)))
     } else if (their_bytes == NOTHING) != (our_bytes == NOTHING) {
+        // Only between two groups does it come to this.
         amounts(3, "the ranks disagree on the root")
     } else if their_bytes != our_bytes {
         amounts(4, "the ranks disagree on the amount of data")

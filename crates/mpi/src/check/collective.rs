@@ -4,14 +4,14 @@
 use std::rc::Rc;
 
 use super::claim::{self, Amount, Claim, Form};
-use crate::collective::{self, Blocks, Root, Shape, UserBlocks, check_if};
+use crate::collective::{self, Blocks, Root, UserBlocks, check_if};
 use crate::comm::Comm;
 use crate::info::Info;
 use crate::operation::Op;
 use crate::{Data, Handle, Integer, Mpi, OpenArray, Result, UserBuffer};
 
 macro_rules! forms {
-    ($(
+    ($chapter:ident: $(
         $claim:ident => $blocking:ident, $nonblocking:ident, $persistent:ident
             ($($argument:ident: $type:ty),*);
     )*) => {$(
@@ -19,7 +19,7 @@ macro_rules! forms {
         #[inline(never)]
         pub fn $blocking(mpi: &'static Mpi, $($argument: $type,)* comm: &Rc<Comm>) -> Result<()> {
             claim::before_blocking(mpi, comm, View { mpi, comm }.$claim($($argument),*));
-            collective::$blocking(mpi, $($argument,)* comm)
+            $chapter::$blocking(mpi, $($argument,)* comm)
         }
 
         #[cold]
@@ -30,7 +30,7 @@ macro_rules! forms {
             comm: &Rc<Comm>,
         ) -> Result<Handle> {
             let claim = (View { mpi, comm }.$claim($($argument),*), Form::Nonblocking);
-            claim::beside(mpi, comm, claim, || collective::$nonblocking(mpi, $($argument,)* comm))
+            claim::beside(mpi, comm, claim, || $chapter::$nonblocking(mpi, $($argument,)* comm))
         }
 
         #[cold]
@@ -42,13 +42,15 @@ macro_rules! forms {
             hints: Option<Rc<Info>>,
         ) -> Result<Handle> {
             let claim = (View { mpi, comm }.$claim($($argument),*), Form::Persistent);
-            let start = || collective::$persistent(mpi, $($argument,)* comm, hints);
+            let start = || $chapter::$persistent(mpi, $($argument,)* comm, hints);
             claim::beside(mpi, comm, claim, start)
         }
     )*};
 }
+pub(super) use forms;
 
 forms! {
+    collective:
     barrier => barrier, ibarrier, barrier_init();
     bcast => bcast, ibcast, bcast_init(buffer: UserBuffer, root: Integer);
     gather => gather, igather, gather_init(send: UserBuffer, recv: UserBlocks, root: Integer);
@@ -67,12 +69,12 @@ forms! {
         (send: UserBuffer, recv: UserBuffer, counts: OpenArray<i64>, op: &Rc<Op>);
 }
 
-type Amounts = Vec<Option<Amount>>;
+pub(super) type Amounts = Vec<Option<Amount>>;
 
 #[derive(Clone, Copy)]
-struct View<'a> {
-    mpi: &'a Mpi,
-    comm: &'a Comm,
+pub(super) struct View<'a> {
+    pub mpi: &'a Mpi,
+    pub comm: &'a Comm,
 }
 
 impl View<'_> {
@@ -85,39 +87,45 @@ impl View<'_> {
         let data = check_if(!matches!(root, Root::Elsewhere), self.mpi, buffer)?;
         let input = data.clone().filter(|_| root.is_me(self.comm));
         let (sends, expects) = (self.with_each(&input), self.with_root(root, &data));
-        Ok(Claim { root: within(root), op: None, sends, expects, input })
+        Ok(Claim { root: within(root), op: None, sends, expects, input: Vec::from_iter(input) })
     }
 
     fn gather(self, send: UserBuffer, recv: UserBlocks, root: Integer) -> Result<Claim> {
         let root = Root::check(root, self.comm)?;
-        let expects = if root.is_me(self.comm) { self.blocks(recv)? } else { Vec::new() };
+        let expects = if root.is_me(self.comm) { self.amounts(recv)? } else { Vec::new() };
         let is_in_place = root.is_me(self.comm) && send.is_in_place();
         let input = check_if(root.serves_me() && !is_in_place, self.mpi, send)?;
         let mut sends = self.with_root(root, &input);
         if let (Root::Within(me), true) = (root, is_in_place) {
             sends[me] = expects[me];
         }
-        Ok(Claim { root: within(root), op: None, sends, expects, input })
+        Ok(Claim { root: within(root), op: None, sends, expects, input: Vec::from_iter(input) })
     }
 
     fn scatter(self, send: UserBlocks, recv: UserBuffer, root: Integer) -> Result<Claim> {
+        let is_root = Root::check(root, self.comm)?.is_me(self.comm);
+        let input = self.blocks(send, if is_root { self.comm.channel.size() } else { 0 })?;
         let Claim { root, sends: expects, expects: sends, .. } = self.gather(recv, send, root)?;
-        Ok(Claim { root, sends, expects, ..Claim::default() })
+        Ok(Claim { root, op: None, sends, expects, input })
     }
 
     fn allgather(self, send: UserBuffer, recv: UserBlocks) -> Result<Claim> {
-        let expects = self.blocks(recv)?;
+        let expects = self.amounts(recv)?;
         let input = check_if(!self.is_in_place(send), self.mpi, send)?;
         let sends = match input {
             Some(_) => self.with_each(&input),
             None => vec![expects[self.comm.channel.rank()]; expects.len()],
         };
-        Ok(Claim { sends, expects, input, ..Claim::default() })
+        Ok(Claim { sends, expects, input: Vec::from_iter(input), ..Claim::default() })
     }
 
     fn alltoall(self, send: UserBlocks, recv: UserBlocks) -> Result<Claim> {
-        let sends = self.blocks(if self.is_in_place(send.buffer) { recv } else { send })?;
-        Ok(Claim { sends, expects: self.blocks(recv)?, ..Claim::default() })
+        let expects = self.amounts(recv)?;
+        if self.is_in_place(send.buffer) {
+            return Ok(Claim { sends: expects.clone(), expects, ..Claim::default() });
+        }
+        let input = self.blocks(send, expects.len())?;
+        Ok(Claim { sends: self.amounts(send)?, expects, input, ..Claim::default() })
     }
 
     fn reduce(
@@ -134,7 +142,7 @@ impl View<'_> {
         let own = input.clone().or(result.clone());
         let op = own.as_ref().map(|_| self.mpi.ops.get("op", op)).transpose()?;
         let (sends, expects) = (self.with_root(root, &own), self.with_each(&result));
-        Ok(Claim { root: within(root), op, sends, expects, input })
+        Ok(Claim { root: within(root), op, sends, expects, input: Vec::from_iter(input) })
     }
 
     fn allreduce(self, send: UserBuffer, recv: UserBuffer, op: &Rc<Op>) -> Result<Claim> {
@@ -142,7 +150,7 @@ impl View<'_> {
         let own = Some(if is_in_place { recv } else { send }.check(self.mpi)?);
         let (sends, expects) = (self.with_each(&own), self.with_each(&own));
         let input = own.filter(|_| !is_in_place);
-        Ok(Claim { root: None, op: Some(op.clone()), sends, expects, input })
+        Ok(Claim { root: None, op: Some(op.clone()), sends, expects, input: Vec::from_iter(input) })
     }
 
     /// Two groups agree on the whole, and not on the blocks.
@@ -193,13 +201,21 @@ impl View<'_> {
         amounts
     }
 
-    fn blocks(self, blocks: UserBlocks) -> Result<Amounts> {
-        Ok(match (blocks.check_if(true, self.mpi, self.comm.channel.size())?, blocks.shape) {
-            (Blocks::Varied(each), Shape::Varied { .. }) => {
-                each.iter().map(Amount::of).map(Some).collect()
-            }
-            _ => self.with_each(&Some(blocks.buffer.check(self.mpi)?)),
-        })
+    fn amounts(self, blocks: UserBlocks) -> Result<Amounts> {
+        let blocks = self.blocks(blocks, self.comm.channel.size())?;
+        Ok(blocks.iter().map(Amount::of).map(Some).collect())
+    }
+
+    pub fn blocks(self, blocks: UserBlocks, count: usize) -> Result<Vec<Data>> {
+        if let Blocks::Varied(each) = blocks.check_if(count > 0, self.mpi, count)? {
+            return Ok(each);
+        }
+        let block = |index: usize| {
+            let extent = blocks.buffer.check(self.mpi)?.datatype().layout.extent();
+            let stride = extent.wrapping_mul(blocks.buffer.count as isize);
+            blocks.buffer.check_at(self.mpi, stride.wrapping_mul(index as isize))
+        };
+        (0..count).map(block).collect()
     }
 }
 

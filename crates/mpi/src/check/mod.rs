@@ -8,6 +8,7 @@ mod claim;
 pub mod collective;
 mod leaks;
 mod messages;
+pub mod neighborhood;
 mod stamp;
 
 use std::sync::atomic::AtomicBool;

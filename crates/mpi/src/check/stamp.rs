@@ -19,6 +19,8 @@ const PIECE: usize = 64 << 10;
 pub(super) struct Stamp(pub u64);
 
 impl Stamp {
+    pub const ANY: Stamp = Stamp(0);
+
     /// For the first `bytes` of an array of `datatype`.
     pub fn new(datatype: &Rc<Datatype>, bytes: usize) -> Stamp {
         let signature = Signature::of(datatype);
@@ -41,7 +43,11 @@ impl Stamp {
     /// Such as `16 bytes of MPI_INT`.
     pub fn describe(self, bytes: usize) -> String {
         let name = predefined_name(Handle(self.0 as u32 & ((1 << HANDLE_BITS) - 1)));
-        format!("{} of {}", status::counted(bytes, "byte"), name.unwrap_or("a derived datatype"))
+        let bytes = status::counted(bytes, "byte");
+        match name {
+            None if self.0 == Stamp::ANY.0 => bytes,
+            name => format!("{bytes} of {}", name.unwrap_or("a derived datatype")),
+        }
     }
 }
 
@@ -54,6 +60,11 @@ pub(super) struct Sealed {
 impl Sealed {
     pub fn new(data: Data) -> Sealed {
         Sealed { checksum: checksum(data.view()), data }
+    }
+
+    /// For the next start of a persistent operation.
+    pub fn renew(&mut self) {
+        self.checksum = checksum(self.data.view());
     }
 
     pub fn breach(&self) -> Option<super::Finding> {
