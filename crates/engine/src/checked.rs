@@ -57,7 +57,7 @@ impl Links {
 impl Engine {
     /// Waits until no peer could ask for a frame again. The process may then be away until it exits.
     pub fn serve_peers(&self) {
-        self.wait(|| self.are_peers_served().then_some(()));
+        self.open_ended(|| self.wait(|| self.are_peers_served().then_some(())));
     }
 
     pub(crate) fn are_peers_served(&self) -> bool {

@@ -246,7 +246,7 @@ impl Engine {
     pub fn leave(&self, limit: Option<Duration>) {
         let began = Instant::now();
         let is_late = || limit.is_some_and(|limit| began.elapsed() > limit);
-        self.wait(|| (self.are_peers_served() || is_late()).then_some(()));
+        self.open_ended(|| self.wait(|| (self.are_peers_served() || is_late()).then_some(())));
         self.links.shm.leave();
         if let Some(remote) = &self.links.remote {
             self.wait(|| (remote.close() || is_late()).then_some(()));

@@ -62,6 +62,7 @@ pub fn init_thread(mpi: &'static Mpi, required: ThreadLevel) -> Result<ThreadLev
     }
     membership::open(mpi, Model::World, required)?;
     comm::predefine(mpi)?;
+    crate::watch::begin_between_hosts(mpi);
     crate::dynamic::meet_parent(mpi)?;
     MAIN_THREAD.get_or_init(|| (thread::current().id(), required));
     PHASE.store(RUNNING, Release);
@@ -87,7 +88,7 @@ pub fn finalize(mpi: &'static Mpi) -> Result<()> {
     if check::is_on() {
         check::report_leaks_together(mpi, &world)?;
     }
-    crate::watch::end_between_hosts(mpi, &world)?;
+    crate::watch::end_between_hosts(mpi);
     for handle in [COMM_SELF, COMM_WORLD] {
         mpi.comms.withdraw(handle);
     }

@@ -293,7 +293,7 @@ void beside_a_worker(void) {
     both_receive_first();
 }
 
-//$ -n 3 -x VERBATIM_SHM=off -x VERBATIM_NETWORK=tcp
+//$ -n 3 -x VERBATIM_SHM=off -x VERBATIM_NETWORK=tcp -x VERBATIM_RELIABLE=on
 //> ranks 0-2: MPI_Recv at deadlocks.c:N (after_real_work)
 //> 3 ranks wait in a circle: 0 -> 2 -> 1 -> 0
 void after_real_work(void) {

@@ -10,7 +10,8 @@ use super::cases::{Case, Cases, is_left_alone, is_reported};
 use crate::job::TIME_LIMIT;
 
 pub fn tests() -> Vec<Trial> {
-    crate::tests![three_hosts_tell_a_deadlock_from_a_delay]
+    let long = crate::long(crate::tests![ten_hosts_ask_each_other_in_a_tree]);
+    crate::tests![three_hosts_tell_a_deadlock_from_a_delay].into_iter().chain(long).collect()
 }
 
 fn three_hosts_tell_a_deadlock_from_a_delay() -> Result<()> {
@@ -37,4 +38,15 @@ fn three_hosts_tell_a_deadlock_from_a_delay() -> Result<()> {
     delayed
         .into_iter()
         .try_for_each(|job| is_left_alone(&Case::default(), &job?.finish(TIME_LIMIT)?))
+}
+
+fn ten_hosts_ask_each_other_in_a_tree() -> Result<()> {
+    let cluster = Cluster::start(&Plan::of(10))?;
+    let run = |source, name| {
+        let mut mpiexec = cluster.host(0).command(paths::dist().join("bin/mpiexec"));
+        mpiexec.env("VERBATIM_NETWORK", "tcp").args(["-host", &cluster.host_list()]);
+        mpiexec.arg(Cases::build(source, "tree")?.program).arg(name).capture(TIME_LIMIT)
+    };
+    is_reported(&run("deadlocks.c", "ring")?, &["ranks 0-9 on 10 hosts: MPI_Ssend"])?;
+    is_left_alone(&Case::default(), &run("patient.c", "the_last_is_slow")?)
 }

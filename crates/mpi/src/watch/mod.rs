@@ -21,8 +21,7 @@ use status::{Address, Doing, JobKey, Reprieve, Stall, Standing};
 use sys::hatch::Hatch;
 use sys::process::{State, Task};
 
-use crate::comm::Comm;
-use crate::{Mpi, Result, call};
+use crate::Mpi;
 pub(crate) use caller::Caller;
 pub use caller::know_entries;
 pub(crate) use describe::Purpose;
@@ -50,15 +49,21 @@ pub(crate) fn begin(mpi: &'static Mpi) -> io::Result<()> {
     Ok(())
 }
 
-/// Follows the barrier of `MPI_Finalize`, in which hosts may still have asked each other. Nobody
-/// leaves while a peer is connecting to it for that.
-pub(crate) fn end_between_hosts(mpi: &'static Mpi, world: &std::rc::Rc<Comm>) -> Result<()> {
-    if mpi.engine().spokesmen().len() == 1 {
-        return Ok(());
+/// For `MPI_Init`.
+pub(crate) fn begin_between_hosts(mpi: &Mpi) {
+    if mpi.engine().settings().deadlock != OnDeadlock::Off {
+        sweep::call_children(mpi);
     }
-    mpi.watch.sweeps.borrow_mut().retire();
-    mpi.wait(|| mpi.engine().flush_remarks().then_some(()));
-    call::blocking(mpi, world, async |call| coll::message::barrier(&call.link()).await)
+}
+
+/// Follows the barrier of `MPI_Finalize`, in which hosts may still have asked each other. Nobody
+/// leaves while a peer may yet speak to it.
+pub(crate) fn end_between_hosts(mpi: &Mpi) {
+    if mpi.engine().spokesmen().len() > 1 {
+        let sweeps = || mpi.watch.sweeps.borrow_mut();
+        sweeps().retire(mpi);
+        mpi.engine().open_ended(|| mpi.wait(|| sweeps().has_parted(mpi).then_some(())));
+    }
 }
 
 fn address(mpi: &Mpi, Peer(rank): Peer, pid: u32) -> Address {

@@ -1,7 +1,7 @@
 //! Finding out that every rank has stalled, at one and the same time.
 //!
-//! A host's lowest rank speaks for it, and asks the others at their hatches. Rank 0 asks the other
-//! spokesmen over the network. A question stays open until its rank has stalled, so a sweep ends
+//! A host's lowest rank speaks for it, and asks the others at their hatches. The spokesmen form a tree
+//! under rank 0, and ask each other over the network. A question stays open until its rank has stalled, so a sweep ends
 //! only when each has, and costs next to nothing while one computes.
 //!
 //! Let two sweeps in a row give equal answers. Each rank then did nothing between its two, so at
@@ -27,20 +27,26 @@ const LONG_PAUSE: Duration = Duration::from_secs(10);
 /// as long as the last.
 const SECONDS_BEFORE_WARNING: u64 = 3;
 
+const FANOUT: usize = 8;
+/// No encoded answer is as short as these.
+const QUESTION: &[u8] = b"?";
+const FAREWELL: &[u8] = b".";
+
 type Stalls = Vec<Option<Stall>>;
 
 #[derive(Default)]
 pub(super) struct Sweeps {
     here: Option<HostSweep>,
-    /// Rank 0 wants this host's answers.
+    /// The parent wants the answers of this host and of those below it.
     is_asked: bool,
-    /// The answers so far, and how many other hosts have yet to give theirs.
+    /// The answers so far, and how many children have yet to give theirs.
     gathering: Option<(Vec<Standing>, usize)>,
     not_before: Option<Instant>,
     previous: Stalls,
     warned_of: Stalls,
     warnings: u32,
     is_retired: bool,
+    farewells: usize,
 }
 
 impl Sweeps {
@@ -49,8 +55,30 @@ impl Sweeps {
         (self.here, self.not_before) = (None, None);
     }
 
-    pub fn retire(&mut self) {
-        *self = Sweeps { is_retired: true, ..Sweeps::default() };
+    /// Says the last word to this rank's parent and children.
+    pub fn retire(&mut self, mpi: &Mpi) {
+        self.is_retired = true;
+        Branch::of_this(mpi).neighbours().for_each(|it| mpi.engine().remark(it, FAREWELL.into()));
+    }
+
+    /// Whether the last words have been said and heard.
+    pub fn has_parted(&mut self, mpi: &Mpi) -> bool {
+        let branch = Branch::of_this(mpi);
+        self.listen(mpi, branch.parent);
+        mpi.engine().flush_remarks() && self.farewells == branch.neighbours().count()
+    }
+
+    fn listen(&mut self, mpi: &Mpi, parent: Option<Peer>) {
+        for (from, remark) in mpi.engine().take_remarks() {
+            if remark == FAREWELL {
+                self.farewells += 1;
+            } else if Some(from) == parent {
+                self.is_asked |= remark == QUESTION;
+            } else if let Some((standings, awaited)) = &mut self.gathering {
+                standings.extend(status::decode::<Vec<Standing>>(&remark).unwrap_or_default());
+                *awaited = awaited.saturating_sub(1);
+            }
+        }
     }
 
     /// This rank's engine has stood still for long enough.
@@ -62,16 +90,29 @@ impl Sweeps {
         if self.is_retired || !is_safe || !lower.all(|&(_, pid)| has_left(mpi, pid)) {
             return;
         }
-        if engine.spokesmen()[1..].contains(&engine.me()) {
-            self.is_asked |= !engine.take_remarks().is_empty();
-            if self.is_asked
-                && let Some(standings) = self.sweep_host(mpi, own)
-            {
-                self.is_asked = false;
-                engine.remark(Peer(0), status::encode(&standings));
+        let branch = Branch::of_this(mpi);
+        self.listen(mpi, branch.parent);
+        let is_due = match branch.parent {
+            Some(_) => self.is_asked,
+            None => self.not_before.is_none_or(|time| Instant::now() >= time),
+        };
+        if self.gathering.is_none()
+            && is_due
+            && let Some(standings) = self.sweep_host(mpi, own)
+        {
+            branch.children.iter().for_each(|&child| engine.remark(child, QUESTION.into()));
+            (self.is_asked, self.gathering) = (false, Some((standings, branch.children.len())));
+        }
+        match (self.gathering.take_if(|it| it.1 == 0), branch.parent) {
+            (None, _) => {}
+            (Some((standings, _)), Some(parent)) => {
+                engine.remark(parent, status::encode(&standings))
             }
-        } else {
-            self.lead(mpi, own);
+            (Some((mut standings, _)), None) => {
+                standings.sort_by_key(|standing| standing.rank);
+                let pause = self.judge(mpi, &standings);
+                self.not_before = Some(Instant::now() + pause);
+            }
         }
         engine.flush_remarks();
     }
@@ -84,29 +125,6 @@ impl Sweeps {
         let mut standings = self.here.take()?.answers;
         standings.push(own);
         Some(standings)
-    }
-
-    fn lead(&mut self, mpi: &Mpi, own: impl Fn() -> Standing) {
-        let engine = mpi.engine();
-        if self.gathering.is_none()
-            && self.not_before.is_none_or(|time| Instant::now() >= time)
-            && let Some(standings) = self.sweep_host(mpi, own)
-        {
-            let others = &engine.spokesmen()[1..];
-            others.iter().for_each(|&spokesman| engine.remark(spokesman, vec![0]));
-            self.gathering = Some((standings, others.len()));
-        }
-        if let Some((standings, awaited)) = &mut self.gathering {
-            for (_, answer) in engine.take_remarks() {
-                standings.extend(status::decode::<Vec<Standing>>(&answer).unwrap_or_default());
-                *awaited = awaited.saturating_sub(1);
-            }
-        }
-        if let Some((mut standings, _)) = self.gathering.take_if(|it| it.1 == 0) {
-            standings.sort_by_key(|standing| standing.rank);
-            let pause = self.judge(mpi, &standings);
-            self.not_before = Some(Instant::now() + pause);
-        }
     }
 
     /// Gives the time until the next sweep.
@@ -131,6 +149,38 @@ impl Sweeps {
             report::say(&report::deadlock(mpi, standings));
         }
         PAUSE
+    }
+}
+
+/// Begins to connect to the hosts that this rank may have to ask. Were that left until it stalls, it
+/// would often be tried while the network is down, and a first connection that fails ends the job.
+pub(super) fn call_children(mpi: &Mpi) {
+    let engine = mpi.engine();
+    let Branch { children, .. } = Branch::of_this(mpi);
+    children.iter().for_each(|&child| engine.remark(child, Vec::new()));
+    engine.flush_remarks();
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Branch<'a> {
+    parent: Option<Peer>,
+    children: &'a [Peer],
+}
+
+impl Branch<'_> {
+    fn of_this(mpi: &Mpi) -> Branch<'_> {
+        Branch::of(mpi.engine().spokesmen(), mpi.engine().me())
+    }
+
+    fn neighbours(&self) -> impl Iterator<Item = Peer> {
+        self.parent.into_iter().chain(self.children.iter().copied())
+    }
+
+    fn of(spokesmen: &[Peer], me: Peer) -> Branch<'_> {
+        let Ok(place) = spokesmen.binary_search(&me) else { return Branch::default() };
+        let later = spokesmen.get(place * FANOUT + 1..).unwrap_or_default();
+        let parent = place.checked_sub(1).map(|place| spokesmen[place / FANOUT]);
+        Branch { parent, children: &later[..later.len().min(FANOUT)] }
     }
 }
 
@@ -216,6 +266,18 @@ mod tests {
 
     fn stalls<const N: usize>(each: [(u64, u64, u64); N]) -> [Option<Stall>; N] {
         each.map(|(stint, sent, received)| Some(Stall { stint, sent, received, reprieve: None }))
+    }
+
+    #[test]
+    fn each_spokesman_but_the_first_is_its_parents_child_alone() {
+        let spokesmen = Vec::from_iter((0..100).map(|host| Peer(host * 3)));
+        let branches = || spokesmen.iter().map(|&it| (it, Branch::of(&spokesmen, it)));
+        for (me, Branch { parent, .. }) in branches() {
+            let askers = branches().filter(|(_, it)| it.children.contains(&me)).map(|it| it.0);
+            assert_eq!(Vec::from_iter(askers), Vec::from_iter(parent));
+            assert_eq!(parent.is_none(), me == Peer(0));
+        }
+        assert_eq!(Branch::of(&spokesmen, Peer(1)), Branch::default());
     }
 
     #[test]
