@@ -1,4 +1,5 @@
 /* Protection domains, memory regions and their keys, and the limit on locked memory. */
+#include <dlfcn.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -108,7 +109,30 @@ struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *address, size_t length, 
     return ibv_reg_mr_iova2(pd, address, length, iova, access);
 }
 
+/* The stand-in libcuda's "dma-buf" is a file whose position is at the pages. */
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+                                 int file, int access) {
+    off_t start = lseek(file, 0, SEEK_CUR) + offset;
+    void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, file, start);
+    if (pages == MAP_FAILED)
+        return NULL;
+    struct ibv_mr *mr = ibv_reg_mr_iova2(pd, pages, length, iova, access);
+    if (mr)
+        ((struct region *)mr)->is_own_mapping = true;
+    else
+        munmap(pages, length);
+    return mr;
+}
+
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int access) {
+    int (*peer_pages)(void *, size_t) =
+        getenv("STANDIN_PEER_MEMORY") ? dlsym(RTLD_DEFAULT, "cuda_standin_peer_pages") : NULL;
+    int file = peer_pages ? peer_pages(address, length) : -1;
+    if (file >= 0) {
+        struct ibv_mr *mr = ibv_reg_dmabuf_mr(pd, 0, length, (uintptr_t)address, file, access);
+        close(file);
+        return mr;
+    }
     return ibv_reg_mr_iova2(pd, address, length, (uintptr_t)address, access);
 }
 
@@ -118,6 +142,8 @@ int ibv_dereg_mr(struct ibv_mr *mr) {
     unlock_memory(span(mr->addr, mr->length));
     ((struct pd *)mr->pd)->users--;
     regions[mr->handle] = NULL;
+    if (((struct region *)mr)->is_own_mapping)
+        munmap(mr->addr, mr->length);
     free(mr);
     return 0;
 }

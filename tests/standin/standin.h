@@ -75,6 +75,7 @@ struct pd {
 
 struct region {
     struct ibv_mr ibv;
+    bool is_own_mapping;
     uint64_t iova;
     unsigned access;
     bool pinned;

@@ -22,7 +22,7 @@ pub fn tests() -> Vec<Trial> {
         declarations_are_the_standard_ones,
         the_mpich_column_agrees_with_mpich,
         every_library_exports_every_function_twice,
-        mpichs_gpu_extensions_say_that_there_is_none,
+        mpichs_gpu_extensions_say_what_there_is,
         the_header_compiles_in_every_dialect,
     ]
 }
@@ -122,7 +122,7 @@ fn every_library_exports_every_function_twice() -> Result<()> {
     Ok(())
 }
 
-fn mpichs_gpu_extensions_say_that_there_is_none() -> Result<()> {
+fn mpichs_gpu_extensions_say_what_there_is() -> Result<()> {
     let workshop = Workshop::new("abi/mpich_extensions")?;
     let program = workshop.build(&mut mpich_mpicc()?, &program("mpich_extensions.c"))?;
     Job::new(&workshop, Binding::Mpich)?.run(1, &program, &[]).map(drop)

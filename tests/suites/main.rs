@@ -11,6 +11,7 @@ mod building;
 mod c_programs;
 mod compile;
 mod counters;
+mod cuda;
 mod cxx;
 mod devices;
 mod dynamic;
@@ -69,6 +70,7 @@ fn main() -> Result<ExitCode> {
         launchers::tests(),
         tcp::tests(),
         standin::tests(),
+        cuda::tests(),
         fortran::tests(),
         foreign_fortran::tests(),
         c_programs::tests(),

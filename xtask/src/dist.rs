@@ -31,9 +31,17 @@ const COMMANDS: [&str; 9] =
 
 /// Other MPIs' headers that sources include, and what each has to say here.
 const OTHER_HEADERS: [(&str, &str); 2] = [
-    ("mpi-ext.h", "Verbatim has none of Open MPI's extensions, and takes no buffer on a GPU."),
-    ("mpio.h", "MPI-IO is in mpi.h."),
+    (
+        "mpi-ext.h",
+        "/* Of Open MPI's extensions, Verbatim has the one for CUDA. */\n\
+         #define OMPI_HAVE_MPI_EXT_CUDA 1\n\
+         #define MPIX_CUDA_AWARE_SUPPORT 1",
+    ),
+    ("mpio.h", "/* MPI-IO is in mpi.h. */"),
 ];
+
+/// The empty library by which the MPI libraries notice that CUDA has been loaded.
+pub const MARK: &str = "libverbatim-mark.so";
 
 pub const MPICH_ALIASES: &[&str] = MPICH.aliases;
 
@@ -73,8 +81,8 @@ pub fn build_as(profile: Profile) -> Result<()> {
     }
     replace(&dist.join("include/mpi.h"), |new| Ok(fs::write(new, api::header())?))?;
     replace(&dist.join("include/mpif.h"), |new| Ok(fs::write(new, api::modules::mpif_h())?))?;
-    for (name, remark) in OTHER_HEADERS {
-        let text = format!("/* {remark} */\n\n#include \"mpi.h\"\n");
+    for (name, opening) in OTHER_HEADERS {
+        let text = format!("{opening}\n\n#include \"mpi.h\"\n");
         replace(&dist.join("include").join(name), |new| Ok(fs::write(new, text)?))?;
     }
 
@@ -82,6 +90,7 @@ pub fn build_as(profile: Profile) -> Result<()> {
     replace(&lib.join("libmpi_abi.so"), |new| Ok(symlink(STANDARD.soname, new)?))?;
     crate::cxx::build(&lib)?;
     replace(&lib.join(library::REDIRECTOR), crate::redirector::build)?;
+    replace(&lib.join(MARK), link_mark)?;
     for library in library::ALL {
         for soname in library.aliases {
             replace(&lib.join(soname), |new| link_alias(soname, &lib.join(library.soname), new))?;
@@ -104,6 +113,11 @@ pub(crate) fn link_alias(soname: &str, library: &Path, output: &Path) -> Result<
         .arg("-o")
         .arg(output)
         .run()
+}
+
+fn link_mark(output: &Path) -> Result<()> {
+    let flags = ["-shared", "-nostdlib", "-Wl,-z,noexecstack", "-xc", "/dev/null", "-o"];
+    Command::new("cc").args(flags).arg(output).run()
 }
 
 /// Has `make` create a file at the path that it is given, then renames that over `path`.

@@ -9,6 +9,7 @@ pub mod demo;
 mod development;
 pub mod dist;
 pub mod fortran;
+pub mod gpu;
 pub mod lab;
 pub mod packages;
 pub mod paths;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use lexopt::prelude::*;
 use xtask::release::{Build, Form};
-use xtask::{bench, cluster, demo, dist, lab, release, slurm, standin, test};
+use xtask::{bench, cluster, demo, dist, gpu, lab, release, slurm, standin, test};
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
@@ -24,6 +24,13 @@ usage: cargo xtask TASK
   demo     build, then compile and run examples/heat.c on several ranks
   test     build, install what the tests need under target/peers, and run them
              --all              add the long suites (needs micromamba)
+             --gpu              instead, the tests of GPU buffers on this machine's GPU (see gpu)
+  gpu      build target/gpu, from which `test --gpu` and `bench --gpu` run; so does its own xtask
+           After --gpu, those two take:
+             --standin          rehearse on the stand-in libcuda.so.1
+             --all              every path, not only the default ones
+             --only TEXT        the programs whose names contain TEXT
+             --seconds N        start no test after so long (default 480)
   cluster  run `-- COMMAND` on node0 of several hosts, which are namespaces joined by ssh
              --hosts N          how many (default 2)
   slurm    the same, with Slurm running on the hosts
@@ -38,6 +45,7 @@ usage: cargo xtask TASK
              --far              with the cores apart, on a virtual machine that moves them
              --lab              instead, over RDMA in the lab, beside perftest
              --suites           instead, IMB and OSU beside their own MPIs
+             --gpu              instead, GPU buffers beside staging by hand (see gpu)
              --apps[=NAME,...]  instead, real applications beside their own MPIs
              --no-build         use target/dist as it is
   lab      run `-- COMMAND` on node0 of several emulated nodes with RDMA devices
@@ -58,6 +66,7 @@ enum Task {
     Standin(standin::Build),
     Bench(bench::Options),
     Lab(lab::Options),
+    Gpu(gpu::Options),
 }
 
 fn main() -> ExitCode {
@@ -88,6 +97,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Slurm(plan, command) => return slurm::run(&plan, &command),
         Task::Standin(build) => build.directory().map(|dir| println!("{}", dir.display())),
         Task::Bench(options) => bench::run(&options),
+        Task::Gpu(options) => gpu::run(&options),
         Task::Lab(options) => return lab::run(&options),
     }?;
     Ok(ExitCode::SUCCESS)
@@ -106,6 +116,7 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             "slurm" => Task::Slurm(cluster::Plan::of(2), Vec::new()),
             "standin" => Task::Standin(standin::Build::Full),
             "bench" => Task::Bench(bench::Options::default()),
+            "gpu" => Task::Gpu(gpu::Options::new(gpu::Task::Build)),
             "lab" => Task::Lab(lab::Options::default()),
             other => bail!("there is no task called '{other}'"),
         },
@@ -121,6 +132,14 @@ fn parse(mut args: lexopt::Parser) -> Result<Task> {
             }
             (Task::Release(options), Long("native")) => options.build = Build::Native,
             (Task::Release(options), Long("no-build")) => options.build = Build::None,
+            (Task::Test(test::Scope::Quick), Long("gpu")) => {
+                task = Task::Gpu(gpu::Options::new(gpu::Task::Test))
+            }
+            (Task::Bench(_), Long("gpu")) => task = Task::Gpu(gpu::Options::new(gpu::Task::Bench)),
+            (Task::Gpu(options), Long("standin")) => options.uses_standin = true,
+            (Task::Gpu(options), Long("all")) => options.is_thorough = true,
+            (Task::Gpu(options), Long("only")) => options.only = args.value()?.string()?,
+            (Task::Gpu(options), Long("seconds")) => options.seconds = args.value()?.parse()?,
             (Task::Test(scope), Long("all")) => *scope = test::Scope::All,
             (Task::Cluster(plan, _) | Task::Slurm(plan, _), Long("hosts")) => {
                 plan.hosts = args.value()?.parse()?

@@ -24,9 +24,19 @@ pub unsafe fn running<A: Abi>(
         return unsafe { fail::<A>(function, anchor, mpi::environment::not_open()) };
     };
     match without_panic(|| body(mpi)) {
-        Ok(()) => 0,
+        Ok(()) => match held.leave_if_unlocked() {
+            None => 0,
+            Some(_held) => finish_locked::<A>(mpi, function, anchor),
+        },
         Err(error) => raise::<A>(mpi, function, anchor, error),
     }
+}
+
+/// The lock is on in every process that uses CUDA.
+#[cold]
+#[inline(never)]
+fn finish_locked<A: Abi>(mpi: &Mpi, function: &'static str, anchor: Anchor) -> i32 {
+    mpi::device::outcome().map_or_else(|error| raise::<A>(mpi, function, anchor, error), |()| 0)
 }
 
 /// Runs a function that any thread may call, whether or not MPI is open.

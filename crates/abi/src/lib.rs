@@ -40,6 +40,7 @@ pub mod entry;
 pub mod errors;
 pub mod fortran;
 pub mod generalized_request;
+pub mod gpu;
 pub mod handles;
 pub mod info;
 pub mod io;

@@ -7,6 +7,7 @@
 mod basic;
 mod buffer;
 mod copy;
+pub mod device;
 pub mod external32;
 mod kernel;
 mod layout;
@@ -18,7 +19,7 @@ mod signature;
 mod stream;
 
 pub use basic::Basic;
-pub use buffer::{Buffer, Detached, Plain};
+pub use buffer::{Buffer, Detached, Elements, Plain};
 pub use kernel::{Kernel, Operation, cpu_features};
 pub use layout::{Distribution, GridAxis, Layout, LayoutError, MAX_NESTING, Order, SubarrayAxis};
 pub use layout::{Outline, Runs, Sequence};

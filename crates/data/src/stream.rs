@@ -9,7 +9,7 @@ impl Buffer<'_> {
     /// processor has them. They are ordered before later stores, as ordinary ones would be.
     pub fn stream_from(self, source: Buffer<'_>) {
         #[cfg(target_arch = "x86_64")]
-        if let Some(start) = self.contiguous() {
+        if let Some(start) = self.contiguous().filter(|_| !source.is_on_device()) {
             return x86::stream(self, start, source);
         }
         self.copy_from(source);

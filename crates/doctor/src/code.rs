@@ -106,6 +106,7 @@ codes! {
     FloatingPointTrap "floating-point-trap" "A floating-point trap fires inside `MPI_Init`."
     ThreadSupport "thread-support" "An MPI lacks the level of thread support that a program needs."
     GpuSupport "gpu-support" "An MPI is asked for GPU support that it, or the program, was not built with."
+    GpuDriverOld "gpu-driver-old" "NVIDIA's driver is too old for buffers on a GPU."
     CallOrder "call-order" "MPI was called before `MPI_Init` or after `MPI_Finalize`, or initialised twice."
     NoKnownCause "no-known-cause" "The log matches no rule; its first real error is shown."
 

@@ -21,6 +21,7 @@ pub struct Card {
     pub contact: Contact,
     pub rings: usize,
     pub boards: usize,
+    pub expects_gpu: bool,
     /// CPUs' worth of time that its cgroup allows.
     pub quota: Option<usize>,
     /// Runs of CPUs that it may use: the first, and how many.
@@ -50,6 +51,7 @@ impl Card {
         for number in [identity.boot, identity.network_namespace.into(), contact.token] {
             writer.number(number);
         }
+        writer.number(self.expects_gpu.into());
         let settings =
             [self.shm.into(), self.reliable.into(), self.network as usize, self.rings, self.boards];
         let process = [contact.pid as usize, contact.token_address, self.quota.unwrap_or(0)];
@@ -74,6 +76,7 @@ impl Card {
         let check = reader.number::<u8>()? != 0;
         let identity = Identity { boot: reader.number()?, network_namespace: reader.number()? };
         let token = reader.number()?;
+        let expects_gpu = reader.number::<u8>()? != 0;
         let [shm, reliable, network]: [u8; 3] =
             [reader.number()?, reader.number()?, reader.number()?];
         let &(_, network) = NetworkName::ALL.iter().find(|(_, name)| *name as u8 == network)?;
@@ -91,6 +94,7 @@ impl Card {
             contact,
             rings,
             boards,
+            expects_gpu,
             quota,
             cpus,
             secret,
@@ -160,6 +164,7 @@ pub mod tests {
             contact: Contact { pid: 4_000_000, token: u128::MAX, token_address: 1 << 46 },
             rings: 16,
             boards: 0,
+            expects_gpu: true,
             quota: None,
             cpus: runs(cpus),
             secret: None,

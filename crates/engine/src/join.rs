@@ -34,6 +34,7 @@ impl Engine {
             rings: settings.shm_rings,
             // What is read from a board cannot be sent again.
             boards: if settings.reliable { 0 } else { settings.shm_boards },
+            expects_gpu: settings.cuda && sys::cuda::is_likely(),
             quota: sys::topology::cpu_quota(),
             cpus: card::runs(&sys::topology::allowed_cpus()),
             secret: (me == Peer(0))

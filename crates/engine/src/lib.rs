@@ -83,6 +83,12 @@ impl Engine {
         self.places.is_crowded_anywhere
     }
 
+    /// Whether any rank was likely to use CUDA when the job began. The answer is the same on all.
+    #[inline(always)]
+    pub fn expects_gpus(&self) -> bool {
+        self.places.expects_gpus
+    }
+
     /// For the boards of collectives.
     #[inline(always)]
     pub fn node(&self) -> Node<'_> {
@@ -260,6 +266,7 @@ impl Engine {
             };
             show("", self.own_counters());
             self.abroad().inspect(|abroad| show(", between jobs", abroad.counters()));
+            data::device::counters().into_iter().for_each(|counters| show(", on GPUs", counters));
         }
         self.links.remote.iter().for_each(|remote| remote.finish());
     }

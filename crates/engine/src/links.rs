@@ -139,6 +139,10 @@ impl Wire for Links {
         self.abroad.get().inspect(|abroad| abroad.set_congested(congested));
     }
 
+    fn is_near(&self, peer: Peer) -> bool {
+        matches!(self.route(peer), Route::Near(_))
+    }
+
     fn pull(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {
         matches!(self.route(from), Route::Near(seat) if self.shm.pull(seat, address, into))
     }

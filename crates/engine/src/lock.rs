@@ -92,6 +92,19 @@ pub unsafe fn enter_from_any_thread() -> Held {
     Held { on_this_thread: PhantomData }
 }
 
+impl Held {
+    /// Leaves, or gives this back if the lock is on.
+    #[inline(always)]
+    pub fn leave_if_unlocked(self) -> Option<Held> {
+        if is_on() {
+            return Some(self);
+        }
+        std::mem::forget(self);
+        INSIDE.store(false, Release);
+        None
+    }
+}
+
 impl Drop for Held {
     #[inline(always)]
     fn drop(&mut self) {

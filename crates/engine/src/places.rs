@@ -22,6 +22,7 @@ pub struct Places {
     /// Whether ranks outnumber the cores of this rank's kernel, and of any.
     pub is_crowded_here: bool,
     pub is_crowded_anywhere: bool,
+    pub expects_gpus: bool,
     /// The job's ranks on this rank's kernel, and the CPUs that they may use.
     pub ranks_here: usize,
     pub cpus_here: BTreeSet<usize>,
@@ -40,6 +41,7 @@ impl Places {
             nodes: ids.into_iter().map(NodeId).collect(),
             is_crowded_here: crowded.iter().any(|ranks| ranks.contains(&me)),
             is_crowded_anywhere: !crowded.is_empty(),
+            expects_gpus: cards.iter().any(|card| card.expects_gpu),
             ranks_here: here.len(),
             cpus_here: cpus(here, cards),
         }

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use data::{Buffer, Detached};
+use data::{Buffer, Detached, Elements};
 
 use crate::constants::{BYTE, Class, DATATYPE_NULL};
 use crate::datatype::Datatype;
@@ -47,6 +47,11 @@ impl UserBuffer {
 
     #[inline(always)]
     pub fn check(self, mpi: &Mpi) -> Result<Data> {
+        self.check_shifted(mpi, 0)
+    }
+
+    #[inline(always)]
+    fn check_shifted(self, mpi: &Mpi, offset: isize) -> Result<Data> {
         let UserBuffer { names: [name, datatype_name], address, count, datatype } = self;
         let datatype = match mpi.datatypes.get(datatype_name, datatype) {
             Ok(datatype) => datatype,
@@ -62,7 +67,9 @@ impl UserBuffer {
                     && datatype.is_committed()
                     && (!address.is_null() || may_be_null(count, &datatype)) =>
             {
-                Ok(Data { address, count: count as usize, datatype })
+                let address = address.wrapping_offset(offset);
+                let elements = mpi.elements(address, count as usize, &datatype.layout);
+                Ok(Data { address, elements, datatype })
             }
             _ => Err(refusal(name, address, count, &datatype)),
         }
@@ -74,6 +81,9 @@ impl UserBuffer {
     pub(crate) fn plain(self, mpi: &Mpi, offset: isize) -> Option<Buffer<'static>> {
         let Address::At(address) = self.address else { return None };
         let count = usize::try_from(self.count).ok().filter(|_| !address.is_null())?;
+        if mpi.devices.may_be_in_use() {
+            return None;
+        }
         mpi.datatypes.peek(
             self.datatype,
             #[inline(always)]
@@ -96,8 +106,7 @@ impl UserBuffer {
             let address = Address::At(std::ptr::with_exposed_provenance_mut(offset as usize));
             return UserBuffer { address, ..self }.check(mpi);
         }
-        let data = self.check(mpi)?;
-        Ok(Data { address: data.address.wrapping_offset(offset), ..data })
+        self.check_shifted(mpi, offset)
     }
 }
 
@@ -131,14 +140,14 @@ fn refusal(name: &str, address: Address, count: i64, datatype: &Datatype) -> Err
 /// A checked buffer. It keeps its datatype alive, so an operation may hold it until it completes.
 pub struct Data {
     address: *mut u8,
-    count: usize,
+    elements: Elements,
     datatype: Rc<Datatype>,
 }
 
 impl Clone for Data {
     #[inline(always)]
     fn clone(&self) -> Data {
-        Data { address: self.address, count: self.count, datatype: self.datatype.clone() }
+        Data { address: self.address, elements: self.elements, datatype: self.datatype.clone() }
     }
 }
 
@@ -146,7 +155,7 @@ impl Data {
     #[inline(always)]
     pub(crate) fn view(&self) -> Buffer<'_> {
         // SAFETY: the contract of `UserBuffer::new`, and `check` saw that the length fits.
-        unsafe { Buffer::new(self.address, self.count, &self.datatype.layout) }
+        unsafe { Buffer::of(self.address, self.elements, &self.datatype.layout) }
     }
 
     #[inline(always)]
@@ -165,14 +174,15 @@ impl Data {
         self.address
     }
 
+    #[inline(always)]
     pub(crate) fn count(&self) -> usize {
-        self.count
+        self.elements.count()
     }
 
     /// In packed bytes.
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
-        self.count * self.datatype.layout.size()
+        self.count() * self.datatype.layout.size()
     }
 
     #[inline(always)]
@@ -182,6 +192,6 @@ impl Data {
 
     /// For error messages: "256 x MPI_INT".
     pub(crate) fn describe(&self) -> String {
-        format!("{} x {}", self.count, self.datatype.label())
+        format!("{} x {}", self.count(), self.datatype.label())
     }
 }

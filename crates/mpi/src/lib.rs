@@ -13,6 +13,7 @@ pub mod check;
 pub mod collective;
 pub mod comm;
 pub mod datatype;
+pub mod device;
 pub mod dynamic;
 pub mod envelope;
 pub mod environment;

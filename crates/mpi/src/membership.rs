@@ -96,6 +96,7 @@ fn join(mpi: &'static Mpi) -> std::result::Result<(), boot::Error> {
     let settings = Settings::from_env()?;
     let engine = Engine::join(job, mpi.membership.settings.get_or_init(|| settings))?;
     mpi.engine.get_or_init(|| engine);
+    mpi.devices.start(mpi.engine().settings());
     comm::reserve_contexts(mpi);
     info::describe_job(mpi);
     check::begin(mpi);

@@ -38,6 +38,7 @@ pub struct Mpi {
     pub(crate) checks: crate::check::Checks,
     pub(crate) contexts: channel::ContextIds,
     pub(crate) datareps: io::Registry,
+    pub(crate) devices: crate::device::Devices,
     pub(crate) dynamic: crate::dynamic::State,
     pub(crate) errors: errors::Registry,
     pub(crate) membership: membership::Membership,

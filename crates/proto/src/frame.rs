@@ -20,7 +20,7 @@ pub enum Kind {
     Eager,
     /// Payload: the next bytes of the peer's unfinished eager message.
     More,
-    /// Word: the send. Payload: the length, and the address, a stamp or 0, as two `u64`.
+    /// Word: the send. Payload: the length, and the address, a stamp or 0, as two `u64`; perhaps a share.
     Offer,
     /// Word: the send. Payload: the length wanted, and the receive, as two `u64`; perhaps a landing.
     Accept,

@@ -39,6 +39,11 @@ pub trait Wire {
         Sent::Full
     }
 
+    /// Whether the peer is on this node, where it can map this process's GPU memory.
+    fn is_near(&self, _peer: Peer) -> bool {
+        false
+    }
+
     /// Fills `into` from `address` in the peer's memory, if that is possible and the better way.
     fn pull(&self, _from: Peer, _address: usize, _into: Buffer<'_>) -> bool {
         false

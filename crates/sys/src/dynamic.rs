@@ -135,13 +135,13 @@ fn last_error() -> Option<String> {
     }
 }
 
-/// Declares a struct of a library's functions, each with its symbol's version, and its `bind`.
+/// Declares a struct of a library's functions, each with any version of its symbol, and its `bind`.
 /// A required function is a pointer, and an optional one is a `Result` that keeps the reason.
 macro_rules! functions {
     (
         $visibility:vis struct $table:ident;
-        required { $($name:ident @ $version:literal ($($argument:ty),*) $(-> $result:ty)?;)* }
-        optional { $($o_name:ident @ $o_version:literal ($($o_argument:ty),*) $(-> $o_result:ty)?;)* }
+        required { $($name:ident $(@ $version:literal)? ($($argument:ty),*) $(-> $result:ty)?;)* }
+        optional { $($o_name:ident $(@ $o_version:literal)? ($($o_argument:ty),*) $(-> $o_result:ty)?;)* }
     ) => {
         $visibility struct $table {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
@@ -162,9 +162,9 @@ macro_rules! functions {
                 unsafe {
                     Ok(Self {
                         $($name: library
-                            .function(symbol(concat!(stringify!($name), "\0")), Some($version))?,)*
+                            .function(symbol(concat!(stringify!($name), "\0")), None$(.or(Some($version)))?)?,)*
                         $($o_name: library
-                            .function(symbol(concat!(stringify!($o_name), "\0")), Some($o_version)),)*
+                            .function(symbol(concat!(stringify!($o_name), "\0")), None$(.or(Some($o_version)))?),)*
                     })
                 }
             }

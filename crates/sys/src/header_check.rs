@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use crate::{rdmacm, unmaps, verbs};
+use crate::{cuda, rdmacm, unmaps, verbs};
 
 const HEADERS: [&str; 5] =
     ["stddef.h", "sys/ioctl.h", "linux/userfaultfd.h", "infiniband/verbs.h", "rdma/rdma_cma.h"];
 
 /// What the C compiler says to `claims`.
-fn objections(claims: &[String]) -> String {
-    let includes = HEADERS.map(|header| format!("#include <{header}>\n")).concat();
+fn objections(headers: &[&str], claims: &[String]) -> String {
+    let includes = String::from_iter(headers.iter().map(|it| format!("#include <{it}>\n")));
     let assert = |claim| format!("_Static_assert({claim}, \"{claim}\");\n");
     let source = tempfile::NamedTempFile::with_suffix(".c").unwrap();
     std::fs::write(&source, includes + &claims.iter().map(assert).collect::<String>()).unwrap();
@@ -29,9 +29,9 @@ fn the_declarations_match_the_headers() {
         unmaps::layout_claims(),
         unmaps::value_claims(),
     ];
-    let complaints = objections(&claims.concat());
+    let complaints = objections(&HEADERS, &claims.concat());
     assert!(complaints.is_empty(), "{complaints}");
-    assert!(objections(&["sizeof(struct ibv_wc) == 47".into()]).contains("== 47"));
+    assert!(objections(&HEADERS, &["sizeof(struct ibv_wc) == 47".into()]).contains("== 47"));
 }
 
 #[test]
@@ -39,4 +39,13 @@ fn the_real_libraries_have_every_symbol_at_its_version() {
     xtask::packages::install(&["libibverbs-dev", "librdmacm-dev"]).unwrap();
     assert_eq!(verbs::Verbs::load().unwrap().missing_symbols().first(), None);
     assert!(rdmacm::RdmaCm::load().unwrap().path().ends_with("librdmacm.so.1"));
+}
+
+/// The suites hold that header to NVIDIA's.
+#[test]
+fn the_declarations_of_cuda_match_the_tests_header() {
+    let header = xtask::paths::root().join(xtask::gpu::SOURCES).join("include/cuda.h");
+    let claims = [cuda::raw::layout_claims(), cuda::raw::value_claims()].concat();
+    let complaints = objections(&[header.to_str().unwrap()], &claims);
+    assert!(complaints.is_empty(), "{complaints}");
 }

@@ -4,6 +4,7 @@
 
 pub mod clock;
 pub mod cross_memory;
+pub mod cuda;
 pub mod doorbell;
 pub mod dynamic;
 pub mod file;

@@ -76,7 +76,7 @@ static void hints_fit_the_short_keys(void) {
 }
 
 static void extensions_tell_the_truth(void) {
-    CHECK_EQ(MPIX_Query_cuda_support(), 0);
+    CHECK_EQ(MPIX_Query_cuda_support(), 1);
 #if OMPI_MAJOR_VERSION == 4
     MPI_Request request;
     int sum = 1;

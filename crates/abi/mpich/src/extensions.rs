@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 
-use abi::{Mpich, entry, handles, scalars};
+use abi::{Mpich, entry, handles};
 use mpi::Error;
 use mpi::constants::{Class, Object};
 use mpi::errors::Anchor;
 
-/// Buffers must be in the host's memory.
+abi::gpu_queries!(Mpich);
+
 macro_rules! no_support {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
@@ -17,22 +18,12 @@ macro_rules! no_support {
     )*};
 }
 
-no_support!(MPIX_Query_cuda_support MPIX_Query_hip_support MPIX_Query_ze_support);
-
-#[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn MPIX_GPU_query_support(_gpu_type: i32, is_supported: *mut i32) -> i32 {
-    // SAFETY: `is_supported` is null or valid.
-    unsafe {
-        entry::stateless::<Mpich>("MPIX_GPU_query_support", None, || {
-            scalars::out::<Mpich, _, _>("is_supported", is_supported)?(false)
-        })
-    }
-}
+no_support!(MPIX_Query_hip_support MPIX_Query_ze_support);
 
 /// These take only communicators and requests of a GPU's stream, and nothing here makes one.
 fn no_stream(function: &'static str, anchor: Anchor) -> i32 {
     let error = Error::new(Class::UnsupportedOperation, "Verbatim has no GPU streams")
-        .help("call the standard's function, with a buffer in the host's memory");
+        .help("wait for the stream, and call the standard's function");
     // SAFETY: the program keeps to the thread level that it asked for.
     unsafe { entry::stateless::<Mpich>(function, anchor, || Err(error)) }
 }

@@ -4,11 +4,7 @@
 
 use std::arch::naked_asm;
 
-/// Buffers must be in the host's memory.
-#[unsafe(no_mangle)]
-extern "C" fn MPIX_Query_cuda_support() -> i32 {
-    0
-}
+abi::gpu_queries!(crate::OpenMpi);
 
 #[unsafe(no_mangle)]
 extern "C" fn MPIX_Query_rocm_support() -> i32 {

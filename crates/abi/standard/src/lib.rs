@@ -8,3 +8,5 @@ abi::export_status_sentinels! {
     mpifstatus_[8] at 0: MPI_F_STATUS_IGNORE MPI_F08_STATUS_IGNORE,
     mpifstatuses_[8] at 0: MPI_F_STATUSES_IGNORE MPI_F08_STATUSES_IGNORE,
 }
+
+abi::gpu_queries!(abi::Standard);

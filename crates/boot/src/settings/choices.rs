@@ -60,6 +60,20 @@ impl LargePath {
         Choice(&[("auto", Self::Auto), ("pipeline", Self::Pipeline), ("cma", Self::Cma)]);
 }
 
+/// How a rank reads the GPU memory of another on its node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CudaIpc {
+    Cached,
+    /// It maps the memory anew for each message.
+    Uncached,
+    Off,
+}
+
+impl CudaIpc {
+    pub(super) const CHOICE: Choice<Self> =
+        Choice(&[("cached", Self::Cached), ("uncached", Self::Uncached), ("off", Self::Off)]);
+}
+
 /// The standard's `mpi_initial_errhandler`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InitialErrhandler {

@@ -119,6 +119,17 @@ settings! {
         "How many peers get an RDMA ring of their own to a rank.";
     verbs_ring_use: RingUse = "VERBATIM_VERBS_RING_USE", RingUse::CHOICE, "auto",
         "Whether RDMA rings are used only where the device places data in order, or always.";
+    [Cuda]
+    cuda: bool = "VERBATIM_CUDA", SWITCH, "on",
+        "Whether buffers may be on a GPU. If not, a program that uses CUDA saves a query for each.";
+    cuda_ipc: CudaIpc = "VERBATIM_CUDA_IPC", CudaIpc::CHOICE, "cached",
+        "Whether the ranks of a node map each other's GPU memory, and keep it mapped between messages.";
+    cuda_kernels: bool = "VERBATIM_CUDA_KERNELS", SWITCH, "on",
+        "Whether the GPU does reductions and packs scattered data.";
+    cuda_scratch: usize = "VERBATIM_CUDA_SCRATCH", Bytes, "256MiB",
+        "The most GPU memory that a rank takes for temporary data, in each context.";
+    cuda_gpudirect: bool = "VERBATIM_CUDA_GPUDIRECT", SWITCH, "off",
+        "Whether RDMA adapters read and write GPU memory themselves, where they can register it.";
     [Process]
     initial_errhandler: InitialErrhandler = "VERBATIM_INITIAL_ERRHANDLER", InitialErrhandler::CHOICE, "mpi_errors_are_fatal",
         "The error handler that MPI_COMM_WORLD and MPI_COMM_SELF begin with, and that serves without them.";
@@ -157,6 +168,7 @@ pub enum Topic {
     Network,
     Tcp,
     Verbs,
+    Cuda,
     Process,
     /// mpiexec or a compiler wrapper reads it, and a rank does not.
     Commands,

@@ -2,6 +2,7 @@
 //!
 //! Scripts read the JSON form: add fields to it, but never rename or remove one.
 
+mod cuda;
 mod device;
 mod tcp;
 mod verbs;
@@ -12,9 +13,10 @@ use std::path::PathBuf;
 use std::{env, io};
 
 use api::library::{self, Library};
-use boot::settings::{self, Description, Settings, Value};
+use boot::settings::{self, Description, NetworkName, Settings, Value};
 use serde_json::json;
 
+use self::cuda::Cuda;
 use self::tcp::Tcp;
 use self::verbs::Verbs;
 use crate::install::Install;
@@ -28,6 +30,7 @@ struct Facts {
     cross_memory: io::Result<()>,
     tcp: Tcp,
     verbs: Verbs,
+    cuda: Cuda,
     settings: Vec<Description>,
     missing_functions: Vec<String>,
 }
@@ -45,12 +48,15 @@ pub(crate) fn run(arguments: impl Iterator<Item = OsString>) -> Result<(), Failu
         tell(&warning.report("warning"));
     }
     let settings = Settings::from_env().map_err(Failure::usage)?;
+    let verbs = Verbs::survey(&settings);
+    let has_verbs = verbs.json()["available"] == true && settings.network != NetworkName::Tcp;
     let facts = Facts {
         prefix: Install::locate()?.prefix,
         cpu_features: data::cpu_features(),
         cross_memory: sys::cross_memory::probe(),
         tcp: Tcp::survey(&settings),
-        verbs: Verbs::survey(&settings),
+        verbs,
+        cuda: Cuda::survey(&settings, has_verbs),
         settings: settings.describe(),
         missing_functions: api::missing_functions(),
     };
@@ -87,6 +93,7 @@ impl Facts {
             "abis": ABIS.map(abi),
             "cpu": { "architecture": env::consts::ARCH, "features": self.cpu_features },
             "transports": [shm, self.tcp.json(), self.verbs.json()],
+            "cuda": self.cuda.json(),
             "settings": self.settings.iter().map(setting).collect::<Vec<_>>(),
             "missing_functions": self.missing_functions,
         })
@@ -115,6 +122,7 @@ impl Facts {
             section("ABIs", ABIS.map(abi)),
             section("CPU features in use", [format!("{}: {features}", env::consts::ARCH)]),
             section("Transports", [vec![shm], self.tcp.lines(), self.verbs.lines()].concat()),
+            section("GPUs", self.cuda.lines()),
             section("Settings", self.settings.iter().flat_map(setting)),
             section(&format!("Missing functions: {}", self.missing_functions.len()), missing),
         ]

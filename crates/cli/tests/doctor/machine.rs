@@ -180,6 +180,25 @@ fn memory_and_the_host_name_are_checked() {
 }
 
 #[test]
+fn nvidias_driver_and_its_peer_memory_module_are_checked() {
+    let driver = |words| {
+        let line = format!("NVRM version: NVIDIA UNIX {words}  Tue Mar 5 22:23:56 UTC 2024");
+        format!("mkdir -p proc/driver/nvidia; echo '{line}' > proc/driver/nvidia/version")
+    };
+    let (old, closed) =
+        (driver("x86_64 Kernel Module  440.33.01"), driver("x86_64 Kernel Module  550.54.15"));
+    let missing = "kernel-module-missing";
+    check(
+        "warning",
+        &[(&old, "gpu-driver-old", "440.33.01"), (&closed, missing, "`modprobe nvidia_peermem`")],
+    );
+    check("note", &[(&driver("Open Kernel Module for x86_64  550.54.15"), missing, "dma-buf")]);
+    let shop = node();
+    shop.run(&format!("cd root; {closed}; echo nvidia_peermem 1 0 >> proc/modules"));
+    assert_eq!(shop.doctor("--sysroot root").healthy().findings.len(), 1);
+}
+
+#[test]
 fn a_sysroot_that_states_no_limit_has_this_processs() {
     let mut shop = node();
     shop.run("rm root/proc/self/limits");

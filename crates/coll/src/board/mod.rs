@@ -15,6 +15,7 @@ mod scan;
 mod script;
 mod steps;
 mod varied;
+mod vote;
 
 pub use movement::{Alltoall, Bcast, Gather, Meeting, Scatter};
 pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
@@ -24,6 +25,7 @@ pub use scan::{Scan, scan};
 pub use script::{Flow, Rest, Script, Verdict};
 pub use steps::{Steps, Wait};
 pub use varied::{Allgatherv, Deal};
+pub use vote::Vote;
 
 use data::Buffer;
 

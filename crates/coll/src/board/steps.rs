@@ -170,8 +170,9 @@ impl Steps {
         mismatch
     }
 
+    /// Between calls, it is the same on every rank.
     #[inline(always)]
-    pub(super) fn next(&self) -> u64 {
+    pub fn next(&self) -> u64 {
         self.taken.get() + 1
     }
 

@@ -81,7 +81,7 @@ pub async fn reduce_scatter(
     }
     let mut spare = Spare::new();
     let overwrites_others = send.same_start(recv) && offset(link.rank()) > 0;
-    let out = if overwrites_others { spare.bytes(recv.len()) } else { recv };
+    let out = if overwrites_others { spare.beside(recv, recv.len()) } else { recv };
     reduce_parts(link, op, |rank| part(send, offset, rank), out).await;
     recv.copy_from(out);
 }

@@ -54,7 +54,7 @@ pub async fn alltoallv_in_place<'a>(link: &impl Link, blocks: impl Fn(usize) -> 
         let peer = wrap(round + link.size() - link.rank(), link.size());
         if peer != link.rank() {
             let theirs = blocks(peer);
-            let aside = spare.bytes(theirs.len());
+            let aside = spare.beside(theirs, theirs.len());
             aside.copy_from(theirs);
             sparse_swap(link, (peer, aside), (peer, theirs)).await;
         }

@@ -71,7 +71,7 @@ pub(super) async fn reduce_scatter(
 ) {
     let held = Run::of(cut, link.size(), link.rank(), link.size().div_ceil(2));
     let mut spare = Spare::new();
-    let sums = spare.bytes(held.len);
+    let sums = spare.beside(send, held.len);
     reduce_into(link, op, send, (sums, held.start), cut).await;
     out.copy_from(sums.range(0, out.len()));
 }

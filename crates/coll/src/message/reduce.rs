@@ -63,7 +63,7 @@ async fn up_tree(
     let (mut result, mut spare) = (Spare::new(), Spare::new());
     let out = match peers.peek() {
         _ if me == root => recv,
-        Some(peer) if is_child(peer) => result.bytes(send.len()),
+        Some(peer) if is_child(peer) => result.beside(send, send.len()),
         _ => Buffer::empty(),
     };
     let mut partial = send;
@@ -102,7 +102,7 @@ async fn scatter_then_gather(
     let mut spare = Spare::new();
     let share = match link.rank() {
         me if me == root => part(recv, cut, me),
-        me => spare.bytes(part(send, cut, me).len()),
+        me => spare.beside(send, part(send, cut, me).len()),
     };
     reduce_parts(link, op, |rank| part(send, cut, rank), share).await;
     gatherv(link, share, |rank| part(recv, cut, rank), root).await;
@@ -131,7 +131,7 @@ pub(super) async fn reduce_parts<'a>(
     let slots = if size == 2 {
         spare.landing(partial, out)
     } else {
-        spare.bytes((batch + usize::from(ordered)) * len)
+        spare.beside(partial, (batch + usize::from(ordered)) * len)
     };
     for first in (1..size).step_by(batch) {
         let distances = first..size.min(first + batch);

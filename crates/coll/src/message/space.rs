@@ -4,21 +4,25 @@
 
 use std::ops::Range;
 
+use data::device::DeviceScratch;
 use data::{Buffer, Scratch};
 
 const INLINE_BYTES: usize = 128;
+/// A shorter message comes through the host anyway.
+const SHORTEST_ON_DEVICE: usize = 8 << 10;
 
 /// Temporary bytes: inside the future while few, and not allocated until asked for.
 #[repr(C, align(16))]
 pub(super) struct Spare {
     inline: [u8; INLINE_BYTES],
     heap: Option<Scratch>,
+    device: Option<Box<DeviceScratch>>,
 }
 
 impl Spare {
     #[inline]
     pub fn new() -> Self {
-        Self { inline: [0; INLINE_BYTES], heap: None }
+        Self { inline: [0; INLINE_BYTES], heap: None, device: None }
     }
 
     /// `len` bytes with unspecified contents.
@@ -31,11 +35,24 @@ impl Spare {
         self.heap.get_or_insert_with(|| Scratch::new(len)).view().range(0, len)
     }
 
+    /// The same, on the GPU that `data` is on, if it is on one and there is room.
+    #[inline]
+    pub fn beside(&mut self, data: Buffer<'_>, len: usize) -> Buffer<'_> {
+        if data.is_on_device() && len >= SHORTEST_ON_DEVICE {
+            self.device = None;
+            self.device = DeviceScratch::beside(data, len);
+            if self.device.is_some() {
+                return self.device.as_ref().map_or(Buffer::empty(), |it| it.view().range(0, len));
+            }
+        }
+        self.bytes(len)
+    }
+
     /// Where to receive an operand that will be combined with `partial` into `out`: in `out`
     /// itself, unless `partial` is there.
     #[inline]
     pub fn landing<'a>(&'a mut self, partial: Buffer<'_>, out: Buffer<'a>) -> Buffer<'a> {
-        if partial.same_start(out) { self.bytes(out.len()) } else { out }
+        if partial.same_start(out) { self.beside(out, out.len()) } else { out }
     }
 }
 

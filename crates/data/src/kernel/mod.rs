@@ -96,8 +96,21 @@ impl Kernel {
         }
     }
 
+    /// The operations and types whose kernel this is. Several can share one.
+    pub(crate) fn meanings(self) -> impl Iterator<Item = (Operation, Basic)> {
+        let all = Basic::ALL.iter().flat_map(|&basic| Operation::ALL.map(|it| (it, basic)));
+        all.filter(move |&(operation, basic)| {
+            Kernel::new(operation, basic).is_some_and(|other| {
+                other.unit == self.unit && std::ptr::fn_addr_eq(other.apply, self.apply)
+            })
+        })
+    }
+
     #[inline(never)]
     fn combine_scattered(self, out: Buffer<'_>, left: Buffer<'_>, right: Buffer<'_>) {
+        if [out, left, right].into_iter().any(Buffer::is_on_device) {
+            return crate::device::combine(self, out, left, right);
+        }
         let mut stages = [MaybeUninit::uninit(); 2];
         let [first, second] = stages.each_mut().map(Buffer::from_stage);
         let step = STAGE - STAGE % self.unit;

@@ -11,15 +11,19 @@ use std::sync::Arc;
 
 pub use array::{Distribution, GridAxis, Order, SubarrayAxis};
 use map::{Markers, TypeMap, scale};
+pub(crate) use runs::walk;
 pub use runs::{Outline, Runs, Sequence};
 
 use crate::Basic;
+use crate::device::Conduit;
 use crate::pattern::Pattern;
 use crate::signature::Signature;
 
 /// How many constructors may be stacked on one another. Packing and freeing recurse once for each,
 /// and this many levels fit a thread's stack with room to spare.
 pub const MAX_NESTING: usize = 512;
+
+const ANY_COUNT: usize = isize::MAX as usize;
 
 /// Why a layout cannot be built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,6 +66,15 @@ pub(crate) struct Compiled {
     lower_bound: isize,
     true_extent: isize,
     nesting: usize,
+    /// Only in the copy that one long message on a device has for itself.
+    pub conduit: Option<Box<Conduit>>,
+}
+
+impl Compiled {
+    pub fn with(&self, conduit: Conduit) -> Compiled {
+        let (array, map) = (self.array.clone(), self.map.clone());
+        Compiled { array, map, conduit: Some(Box::new(conduit)), ..*self }
+    }
 }
 
 impl Layout {
@@ -169,7 +182,7 @@ impl Layout {
     /// Whether any number of elements is one run of bytes, already in packed order.
     #[inline]
     pub fn is_dense(&self) -> bool {
-        self.contiguous_up_to == usize::MAX
+        self.contiguous_up_to > 1
     }
 
     /// The basic type that all the data has. `None` if there are several, or no data.
@@ -243,7 +256,7 @@ impl Layout {
         let (extent, true_extent) = (bounds.extent()?, data.extent()?);
         let size = map.pattern.size();
         let contiguous_up_to = match map.pattern.is_run() {
-            true if size == 0 || extent == size as isize => usize::MAX,
+            true if size == 0 || extent == size as isize => ANY_COUNT,
             true => 1,
             false => 0,
         };
@@ -252,8 +265,9 @@ impl Layout {
             _ => None,
         };
         let array = map.pattern.clone().repeated(isize::MAX as usize / size.max(1), extent);
+        let (lower_bound, conduit) = (bounds.lower, None);
         let compiled =
-            Arc::new(Compiled { array, map, lower_bound: bounds.lower, true_extent, nesting });
+            Arc::new(Compiled { array, map, lower_bound, true_extent, nesting, conduit });
         Ok(Layout { size, contiguous_up_to, true_lower_bound: data.lower, extent, basic, compiled })
     }
 }

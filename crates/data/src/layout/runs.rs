@@ -169,7 +169,7 @@ impl<'a> Buffer<'a> {
 }
 
 /// Visits the part `within` of the pattern placed at `base`.
-fn walk<E>(
+pub(crate) fn walk<E>(
     pattern: &Pattern,
     base: isize,
     within: Range<usize>,

@@ -3,6 +3,7 @@
 mod adapters;
 mod commands;
 mod devices;
+mod gpu;
 mod host;
 mod memory;
 mod verbs;
@@ -25,6 +26,7 @@ pub(crate) fn examine(system: &System) -> Vec<Finding> {
     findings.extend(verbs::check(&Toolchain::new(system, architecture), &adapters));
     findings.extend(adapters::ports(system, &adapters));
     findings.extend(memory::lockable(system).filter(|_| !adapters.is_empty()));
+    findings.extend(gpu::check(system, &adapters));
     findings.extend(commands::loading_errors(system));
     findings.extend(commands::check(system));
     findings.extend(memory::shared(system));

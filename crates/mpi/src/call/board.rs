@@ -19,6 +19,7 @@ const PERSISTENT_BOARDS: u32 = 8;
 pub struct NodeBoard {
     cells: Board<'static>,
     steps: Steps,
+    pub ballot: crate::collective::Ballot,
 }
 
 pub type BoardTurn<'a> = Turn<'a, NodeBoard>;
@@ -87,7 +88,7 @@ impl NodeBoard {
         }
         let members: Vec<_> = peers().zip(ids.into_iter().map(BoardId)).collect();
         let cells = engine.node().open_board(link.rank(), &members);
-        Some(NodeBoard { cells, steps: Steps::new() })
+        Some(NodeBoard { cells, steps: Steps::new(), ballot: Default::default() })
     }
 
     #[inline(always)]

@@ -131,6 +131,16 @@ impl<'a> Call<'a> {
         Call { mpi, comm, routes, lane, tag, wakeup, will_be_woken, is_on_board, fault }
     }
 
+    #[inline(always)]
+    pub fn mpi(&self) -> &'static Mpi {
+        self.mpi
+    }
+
+    #[inline(always)]
+    pub fn comm(&self) -> &Comm {
+        self.comm
+    }
+
     /// To the communicator's ranks; for an intercommunicator, to those of the remote group.
     #[inline(always)]
     pub fn link(&self) -> CallLink<'_> {

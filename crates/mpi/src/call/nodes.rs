@@ -12,6 +12,7 @@ pub struct Spread {
     placement: Rc<Placement>,
     /// Of the members on this node.
     board: Option<NodeBoard>,
+    pub ballot: crate::collective::Ballot,
 }
 
 impl Spread {
@@ -42,6 +43,6 @@ impl Call<'_> {
         let members = placement.members(placement.node_of(channel.rank()));
         let subset = Some((placement.place_of(channel.rank()), members));
         let board = NodeBoard::lease(&CallLink { subset, ..self.link() }).await;
-        Some(Spread { placement, board })
+        Some(Spread { placement, board, ballot: Default::default() })
     }
 }

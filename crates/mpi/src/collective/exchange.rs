@@ -3,6 +3,7 @@
 use coll::message::inter;
 use coll::{board, message};
 
+use super::device::{self, divert};
 use super::{Plan, UserBlocks, check_distinct, check_if, in_place, is_settled, report, view};
 use crate::call::Call;
 use crate::comm::Comm;
@@ -56,8 +57,14 @@ pub(super) fn allgather(
             return message::allgatherv(&link, send, blocks).await;
         };
         if let Some(turn) = call.board().await {
+            divert! { board, call, turn, send.len(), [send, recv] =>
+                message::allgather(&link, send, recv)
+            }
             report(call, board::allgather(&*turn, turn.steps(), send, recv).await);
         } else if let Some(turn) = call.nodes().await {
+            divert! { nodes, call, turn, send.len(), [send, recv] =>
+                message::allgather(&link, send, recv)
+            }
             report(call, Box::pin(turn.group(&link).allgather(send, recv)).await);
         } else {
             message::allgather(&link, send, recv).await;
@@ -99,8 +106,14 @@ pub(super) fn alltoall(
         let send = send.as_ref().filter(|send| recv.fits_own(call, send.of(me), recv.of(me)));
         let send = send.and_then(|send| send.even()).unwrap_or(whole);
         if let Some(turn) = call.board().await {
+            divert! { board, call, turn, whole.len() / ranks, [send, whole] =>
+                message::alltoall(&link, send, whole)
+            }
             report(call, board::alltoall(&*turn, turn.steps(), send, whole).await);
         } else if let Some(turn) = call.nodes().await {
+            divert! { nodes, call, turn, whole.len() / ranks, [send, whole] =>
+                message::alltoall(&link, send, whole)
+            }
             report(call, Box::pin(turn.group(&link).alltoall(send, whole)).await);
         } else {
             message::alltoall(&link, send, whole).await;

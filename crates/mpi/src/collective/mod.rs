@@ -8,6 +8,7 @@
 //! node's board, through node leaders, or by messages. The algorithms themselves are in `coll`.
 
 mod blocks;
+mod device;
 mod exchange;
 mod reduction;
 mod root;
@@ -16,6 +17,7 @@ mod shortcut;
 
 pub(crate) use blocks::{Blocks, check_counts, check_repeated};
 pub use blocks::{Shape, UserBlocks};
+pub(crate) use device::Ballot;
 pub(crate) use root::Root;
 pub use shortcut::*;
 

@@ -7,6 +7,7 @@ use coll::{Reduce, board, message};
 use data::Buffer;
 
 use super::blocks::{beyond_memory, check_counts, check_repeated};
+use super::device::{self, divert};
 use super::root::Root;
 use super::{Plan, check_distinct, check_if, in_place, is_settled, report, view};
 use crate::call::{BoardTurn, Call};
@@ -43,8 +44,14 @@ pub(super) fn reduce(
             (Root::Within(root), Some(op), _) => {
                 let link = call.link();
                 if let Some(turn) = board_for(call, op).await {
+                    divert! { board, call, turn, send.len(), [send, recv] =>
+                        message::reduce(&link, op, send, recv, root)
+                    }
                     report(call, board::reduce(&*turn, turn.steps(), op, send, recv, root).await);
                 } else if let Some(turn) = call.nodes().await {
+                    divert! { nodes, call, turn, send.len(), [send, recv] =>
+                        message::reduce(&link, op, send, recv, root)
+                    }
                     report(call, Box::pin(turn.group(&link).reduce(op, send, recv, root)).await);
                 } else {
                     message::reduce(&link, op, send, recv, root).await;
@@ -72,8 +79,14 @@ pub(super) fn allreduce(
         if let Some(local) = call.local_link() {
             inter::allreduce(&local, &call.link(), op, send, recv).await;
         } else if let Some(turn) = board_for(call, op).await {
+            divert! { board, call, turn, send.len(), [send, recv] =>
+                message::allreduce(&call.link(), op, send, recv)
+            }
             report(call, board::allreduce(&*turn, turn.steps(), op, send, recv).await);
         } else if let Some(turn) = call.nodes().await {
+            divert! { nodes, call, turn, send.len(), [send, recv] =>
+                message::allreduce(&call.link(), op, send, recv)
+            }
             report(call, Box::pin(turn.group(&call.link()).allreduce(op, send, recv)).await);
         } else {
             message::allreduce(&call.link(), op, send, recv).await;
@@ -96,6 +109,9 @@ pub(super) fn reduce_scatter_block(
             inter::reduce_scatter(&local, &call.link(), op, send, recv, |rank| rank * recv.len())
                 .await;
         } else if let Some(turn) = board_for(call, op).await {
+            divert! { board, call, turn, recv.len(), [send, recv] =>
+                message::reduce_scatter_block(&call.link(), op, send, recv)
+            }
             report(call, board::reduce_scatter_block(&*turn, turn.steps(), op, send, recv).await);
         } else {
             message::reduce_scatter_block(&call.link(), op, send, recv).await;

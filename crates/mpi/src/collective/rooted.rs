@@ -3,6 +3,7 @@
 use coll::message::inter;
 use coll::{Link, board, message};
 
+use super::device::{self, divert};
 use super::root::Root;
 use super::{Plan, UserBlocks, check_if, in_place, is_settled, report, view};
 use crate::call::Call;
@@ -21,8 +22,14 @@ pub(super) fn bcast(
     Ok(async move |call: &Call<'_>| match (root, call.local_link()) {
         (Root::Within(root), _) => {
             if let Some(turn) = call.board().await {
+                divert! { board, call, turn, view(&data).len(), [view(&data); 2] =>
+                    message::bcast(&call.link(), view(&data), root)
+                }
                 report(call, board::bcast(&*turn, turn.steps(), view(&data), root).await);
             } else if let Some(turn) = call.nodes().await {
+                divert! { nodes, call, turn, view(&data).len(), [view(&data); 2] =>
+                    message::bcast(&call.link(), view(&data), root)
+                }
                 report(call, Box::pin(turn.group(&call.link()).bcast(view(&data), root)).await);
             } else {
                 message::bcast(&call.link(), view(&data), root).await;
@@ -68,7 +75,12 @@ pub(super) fn gather(
             return message::gatherv(&link, send, blocks, root).await;
         };
         match call.board().await {
-            Some(turn) => report(call, board::gather(&*turn, turn.steps(), send, recv, root).await),
+            Some(turn) => {
+                divert! { board, call, turn, send.len(), [send, recv] =>
+                    message::gather(&link, send, recv, root)
+                }
+                report(call, board::gather(&*turn, turn.steps(), send, recv, root).await)
+            }
             None => message::gather(&link, send, recv, root).await,
         }
     })
@@ -114,6 +126,9 @@ pub(super) fn scatter(
         };
         match call.board().await {
             Some(turn) => {
+                divert! { board, call, turn, recv.len(), [send, recv] =>
+                    message::scatter(&link, send, recv, root)
+                }
                 report(call, board::scatter(&*turn, turn.steps(), send, recv, root).await)
             }
             None => message::scatter(&link, send, recv, root).await,

@@ -24,6 +24,8 @@ pub(super) struct Card {
     pub disp_unit: usize,
     pub alignment: usize,
     pub allows_gaps: bool,
+    /// Only its owner can then reach it.
+    pub is_on_device: bool,
     /// Names its letterbox.
     pub token: u128,
     pub mailbox: [u32; 2],
@@ -33,14 +35,17 @@ type Words = [usize; 9];
 
 impl Card {
     fn encode(self) -> Words {
-        let Card { base, size, disp_unit, alignment, allows_gaps, token, mailbox } = self;
+        let Card { base, size, disp_unit, alignment, allows_gaps, is_on_device, token, mailbox } =
+            self;
+        let flags = usize::from(allows_gaps) | usize::from(is_on_device) << 1;
         let ([context, tag], high) = (mailbox.map(|word| word as usize), (token >> 64) as usize);
-        [base, size, disp_unit, alignment, allows_gaps.into(), high, token as usize, context, tag]
+        [base, size, disp_unit, alignment, flags, high, token as usize, context, tag]
     }
 
-    fn decode([base, size, disp_unit, alignment, gaps, high, low, context, tag]: Words) -> Card {
+    fn decode([base, size, disp_unit, alignment, flags, high, low, context, tag]: Words) -> Card {
         let (token, mailbox) = ((high as u128) << 64 | low as u128, [context as u32, tag as u32]);
-        Card { base, size, disp_unit, alignment, allows_gaps: gaps != 0, token, mailbox }
+        let (allows_gaps, is_on_device) = (flags & 1 != 0, flags & 2 != 0);
+        Card { base, size, disp_unit, alignment, allows_gaps, is_on_device, token, mailbox }
     }
 }
 
@@ -80,7 +85,8 @@ pub(super) fn make(
     let segment = agree(mpi, &comm, mapped)?;
 
     let mut members = members(mpi, flavor, &comm, &cards, &near, (&plan, &segment));
-    let exposure = rdma::expose(mpi, peers, members[comm.channel.rank()].base, mine.size);
+    let exposed = if mine.is_on_device { 0 } else { mine.size };
+    let exposure = rdma::expose(mpi, peers, members[comm.channel.rank()].base, exposed);
     let is_served = locate(mpi, &comm, &mut members, exposure.as_ref())?;
     let registered = mpi.wins.insert_with(|handle| {
         Rc::new(Win {
@@ -174,7 +180,7 @@ fn members(
         let is_direct = rank == comm.channel.rank() || !mpi.engine().settings().reliable;
         let (route, base) = match seat {
             _ if let Some(base) = mapped.filter(|_| is_direct) => (Route::Mapped, base),
-            Some(_) if flavor == Flavor::Create => {
+            Some(_) if flavor == Flavor::Create && !card.is_on_device => {
                 let pid = mpi.engine().attachable(comm.channel.peers()[rank]);
                 (pid.map_or(Route::Commands, |pid| Route::Attached { pid }), card.base)
             }

@@ -22,7 +22,7 @@ fn perform(mpi: &Mpi, win: &Win, target: &Target, access: Access<'_>) -> Result<
         _ if access.len == 0 => {}
         Route::Mapped => {
             // SAFETY: it is mapped.
-            let memory = unsafe { target.view() }.range(0, access.len);
+            let memory = unsafe { target.view(mpi) }.range(0, access.len);
             access.guarded(|| win.guards(target.rank), || access.apply(memory));
         }
         Route::Attached { pid } => attached::perform(mpi, win, pid, target, access)?,

@@ -19,7 +19,9 @@ pub fn win_create(
 ) -> Result<Handle> {
     let base = base.expose_provenance();
     let card = check_memory(base, size).and_then(|size| {
-        Ok(Card { base, size, disp_unit: check_unit(disp_unit)?, ..Card::default() })
+        let (disp_unit, is_on_device) =
+            (check_unit(disp_unit)?, size > 0 && mpi.devices.holds(base));
+        Ok(Card { base, size, disp_unit, is_on_device, ..Card::default() })
     });
     Ok(make(mpi, Flavor::Create, card, info.as_deref(), comm)?.handle)
 }

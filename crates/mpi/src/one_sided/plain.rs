@@ -28,6 +28,7 @@ fn find<'a>(
     let (rank, member) = (rank as usize, win.members.get(rank as usize)?);
     let is_alike = origin.datatype == target.datatype && origin.count == target.count;
     if !is_alike
+        || mpi.devices.may_be_in_use()
         || origin.datatype.is_user()
         || member.route != Route::Mapped
         || !win.may_access(member)

@@ -52,7 +52,7 @@ impl Win {
     }
 }
 
-pub fn win_attach(_: &Mpi, win: &Win, base: *mut u8, size: isize) -> Result<()> {
+pub fn win_attach(mpi: &Mpi, win: &Win, base: *mut u8, size: isize) -> Result<()> {
     win.require_dynamic()?;
     let start = base.expose_provenance();
     let end = start + super::create::check_memory(start, size)?;
@@ -60,6 +60,8 @@ pub fn win_attach(_: &Mpi, win: &Win, base: *mut u8, size: isize) -> Result<()> 
         win.regions.empty.borrow_mut().push(start);
         return Ok(());
     }
+    // The server may use the memory before any other call has noticed CUDA.
+    mpi.devices.notice();
     let mut regions = win.regions.ends.borrow_mut();
     if let Some((other, reach)) = regions.range(..end).next_back().filter(|(_, it)| **it > start) {
         return Err(Error::new(Class::RmaAttach, "base and size overlap memory that is attached")

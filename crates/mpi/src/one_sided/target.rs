@@ -119,9 +119,11 @@ impl Target {
     /// # Safety
     /// The member is mapped.
     #[inline(always)]
-    pub(super) unsafe fn view(&self) -> Buffer<'_> {
+    pub(super) unsafe fn view(&self, mpi: &Mpi) -> Buffer<'_> {
+        let (address, layout) = (pointer(self.address), &self.datatype.layout);
+        let elements = mpi.elements(address, self.count, layout);
         // SAFETY: `check` found it within the window. Conflicting accesses are the program's to avoid.
-        unsafe { Buffer::new(pointer(self.address), self.count, &self.datatype.layout) }
+        unsafe { Buffer::of(address, elements, layout) }
     }
 
     /// The addresses from packed byte `position` on. They may go past the target's end.

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use data::{Buffer, Detached, Scratch, Series};
+use data::{Buffer, Detached, Elements, Layout, Runs, Scratch, Series};
 use engine::{Message, Sharing, Tag, Ticket, TransferId};
 use rustc_hash::FxHashSet;
 use sys::cross_memory::Direction;
@@ -14,7 +14,7 @@ use sys::cross_memory::Direction;
 use super::access::{Access, Action};
 use super::command::{CONFIRMED, Command, FETCHED, LOCKED, PAYLOAD, Packet, Verb};
 use super::{Win, pointer};
-use crate::Mpi;
+use crate::{Mpi, device};
 
 /// A rank of a window.
 #[derive(Clone)]
@@ -129,17 +129,10 @@ impl Work {
         }
         let copy = |direction, packed: Buffer<'_>| {
             let mut offset = 0;
-            for series in &command.series {
-                for start in series.starts() {
-                    // SAFETY: the caller's contract.
-                    let (memory, packed) =
-                        (unsafe { run(start, series.len) }, packed.range(offset, series.len));
-                    match direction {
-                        Direction::Read => packed.copy_from(memory),
-                        Direction::Write => memory.copy_from(packed),
-                    }
-                    offset += series.len;
-                }
+            for &series in &command.series {
+                // SAFETY: the caller's contract.
+                unsafe { copy_series(direction, series, packed.range(offset, series.bytes())) };
+                offset += series.bytes();
             }
             Ok::<(), Infallible>(())
         };
@@ -204,8 +197,31 @@ impl Work {
 }
 
 /// # Safety
+/// A window of this process exposes the series.
+unsafe fn copy_series(direction: Direction, series: Series, packed: Buffer<'_>) {
+    let copy = |memory: Buffer<'_>, packed: Buffer<'_>| match direction {
+        Direction::Read => packed.copy_from(memory),
+        Direction::Write => memory.copy_from(packed),
+    };
+    let Series { start, len, count, stride } = series;
+    if data::device::driver().is_some() {
+        let layout = Layout::of_runs(&[Runs { offset: 0, len, count, stride }], 0);
+        let address = pointer(start.cast_unsigned());
+        if data::device::holds_any(address.addr(), 1, &layout) {
+            // SAFETY: the caller's contract.
+            return copy(unsafe { Buffer::of(address, Elements::on_device(1), &layout) }, packed);
+        }
+    }
+    for (index, start) in series.starts().enumerate() {
+        // SAFETY: the caller's contract.
+        let memory = unsafe { Buffer::from_raw_bytes(pointer(start.cast_unsigned()), len) };
+        copy(memory, packed.range(index * len, len));
+    }
+}
+
+/// # Safety
 /// A window of this process exposes the bytes.
 unsafe fn run<'a>(start: isize, len: usize) -> Buffer<'a> {
     // SAFETY: the caller's contract. Conflicting accesses are the program's to avoid.
-    unsafe { Buffer::from_raw_bytes(pointer(start.cast_unsigned()), len) }
+    unsafe { device::bytes_at(pointer(start.cast_unsigned()), len) }
 }

@@ -47,7 +47,7 @@ impl Responsible for Session {
 
 /// The value of `mpi_memory_alloc_kinds` for what derives from `session`, or from the world model.
 pub(crate) fn memory_kinds(session: Option<&Session>) -> &str {
-    session.map_or(hints::DEFAULT_MEMORY_KINDS, |session| &session.memory_kinds)
+    session.map_or(hints::world_memory_kinds(), |session| &session.memory_kinds)
 }
 
 pub fn session_init(

@@ -7,12 +7,13 @@ use super::event::KINDS;
 use super::{Tools, at, index_of};
 use crate::{Mpi, Result};
 
-const CATEGORIES: [(Topic, &str, &str); 7] = [
+const CATEGORIES: [(Topic, &str, &str); 8] = [
     (Topic::Messages, "messages", "Messages and communicators, whatever carries them."),
     (Topic::SharedMemory, "shared_memory", "Messages and collectives within a node."),
     (Topic::Network, "network", "What carries messages. All ranks must agree on these settings."),
     (Topic::Tcp, "tcp", "TCP between nodes."),
     (Topic::Verbs, "verbs", "RDMA between nodes."),
+    (Topic::Cuda, "cuda", "Buffers on a GPU."),
     (Topic::Process, "process", "How a process starts, waits and reports."),
     (
         Topic::Commands,

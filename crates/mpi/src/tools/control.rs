@@ -72,7 +72,7 @@ pub fn t_cvar_get_info(
     let setting = at(&controls.all, index)?;
     let verbosity = match setting.topic {
         Topic::Network | Topic::Process | Topic::Commands => ToolVerbosity::UserBasic,
-        Topic::Messages | Topic::SharedMemory => ToolVerbosity::TunerBasic,
+        Topic::Messages | Topic::SharedMemory | Topic::Cuda => ToolVerbosity::TunerBasic,
         Topic::Tcp | Topic::Verbs => ToolVerbosity::TunerDetail,
     };
     let choices = enumeration::of_setting(index as usize, setting);

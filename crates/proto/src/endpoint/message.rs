@@ -23,6 +23,7 @@ pub(super) enum Body {
         from: Peer,
         send: TransferId,
         address: usize,
+        share: Option<Box<data::device::Share>>,
     },
 }
 

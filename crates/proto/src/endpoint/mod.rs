@@ -4,6 +4,7 @@
 //! to wait in the peer's backlog, all later ones wait behind it.
 
 mod admit;
+mod device;
 mod message;
 mod peers;
 mod pending;

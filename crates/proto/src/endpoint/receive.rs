@@ -132,7 +132,8 @@ impl Endpoint {
             Kind::Data => return self.fill(id, payload),
             Kind::Offer => {
                 let [len, address] = words(payload);
-                let body = Body::Offered { from, send: id, address };
+                let share = super::device::share_in(payload);
+                let body = Body::Offered { from, send: id, address, share };
                 self.arrive(wire, Message { envelope, len, body });
             }
             Kind::Accept => self.on_accept(wire, from, id, payload),
@@ -235,7 +236,7 @@ impl Endpoint {
 
     fn deliver(&mut self, wire: &impl Wire, mut message: Message, receive: TransferId) {
         let Message { envelope, len, .. } = message;
-        let Body::Offered { from, send, address } = message.body else {
+        let Body::Offered { from, send, address, share } = message.body else {
             self.matched(receive, envelope, len, len);
             self.fill(receive, message.data());
             return;
@@ -244,14 +245,22 @@ impl Endpoint {
         let wanted = len.min(self.transfers[receive].buffer.view().len());
         self.matched(receive, envelope, len, wanted);
         let into = self.transfers[receive].buffer.view().range(0, wanted);
-        if wanted == 0 || address != 0 && wire.pull(from, address, into) {
+        if wanted == 0
+            || address != 0 && wire.pull(from, address, into)
+            || share.is_some_and(|share| share.pull(into))
+        {
             self.transfers.complete(receive);
             return self.answer(wire, from, Outgoing::Bare(Header::unmatched(Kind::Done, send.0)));
         }
         let header = Header::unmatched(Kind::Accept, send.0);
         let (transfer, terms) = (&mut self.transfers[receive], [wanted as u64, receive.0.into()]);
         let acceptance = match wire.landing(from, receive, transfer.buffer.prefix(wanted)) {
-            None => Outgoing::Terms(header, terms),
+            None => {
+                if transfer.buffer.view().is_on_device() {
+                    transfer.buffer = transfer.buffer.prefix(wanted).arriving();
+                }
+                Outgoing::Terms(header, terms)
+            }
             Some(Landing([a, b, c, d, e, f])) => {
                 transfer.stage = Stage::Lent;
                 Outgoing::Landing(header, Box::new([terms[0], terms[1], a, b, c, d, e, f]))

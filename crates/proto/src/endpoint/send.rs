@@ -18,6 +18,8 @@ pub(super) enum Outgoing {
     Bare(Header),
     /// An offer, or its acceptance.
     Terms(Header, [u64; 2]),
+    /// An offer of a GPU's memory.
+    Shared(Header, Box<super::device::SharedTerms>),
     /// An acceptance whose terms are followed by a landing.
     Landing(Header, Box<[u64; 2 + Landing::WORDS]>),
     /// Bytes `sent..end` of a send, which they complete. `header` is the next frame's.
@@ -77,9 +79,15 @@ impl Endpoint {
         wire: &impl Wire,
         to: Peer,
         envelope: Envelope,
-        data: Detached,
+        mut data: Detached,
         mode: Mode,
     ) -> TransferId {
+        if data.view().is_on_device() {
+            data = match data.departing(wire.is_near(to)) {
+                (data, Some(share)) => return self.offer_share(wire, to, envelope, data, share),
+                (data, None) => data,
+            };
+        }
         let (len, send) = (data.view().len(), self.transfers.next_id());
         let (stage, outgoing) = if mode == Mode::Standard && self.may_send_eagerly(wire, to, len) {
             let header = Header::new(Kind::Eager, len as u32, envelope);
@@ -165,6 +173,9 @@ impl Endpoint {
             Outgoing::Bare(header) => wire.send(to, *header, Buffer::empty()),
             Outgoing::Terms(header, words) => wire.send(to, *header, Buffer::from_slice(words)),
             Outgoing::Landing(header, words) => {
+                wire.send(to, *header, Buffer::from_slice(&mut **words))
+            }
+            Outgoing::Shared(header, words) => {
                 wire.send(to, *header, Buffer::from_slice(&mut **words))
             }
             Outgoing::Held(_) if wire.is_holding(to) => Sent::Full,

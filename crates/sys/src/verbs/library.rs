@@ -48,6 +48,8 @@ functions! {
         ibv_wc_status_str @ c"IBVERBS_1.1" (u32) -> *const c_char;
         _ibv_query_gid_ex @ c"IBVERBS_1.11"
             (*mut raw::Context, u32, u32, *mut raw::GidEntry, u32, usize) -> c_int;
+        ibv_reg_dmabuf_mr @ c"IBVERBS_1.12"
+            (*mut raw::Pd, u64, usize, u64, c_int, u32) -> *mut raw::Mr;
         ibv_is_fork_initialized @ c"IBVERBS_1.13" () -> c_int;
         ibv_query_qp_data_in_order @ c"IBVERBS_1.14" (*mut raw::Qp, u32, u32) -> c_int;
     }
@@ -86,6 +88,10 @@ impl Verbs {
         self.library.path()
     }
 
+    pub fn has_dma_buf(&self) -> bool {
+        self.functions.ibv_reg_dmabuf_mr.is_ok()
+    }
+
     /// The optional symbols that this library is too old for.
     pub fn missing_symbols(&self) -> Vec<&Missing> {
         let functions = &self.functions;
@@ -93,6 +99,7 @@ impl Verbs {
             functions.ibv_fork_init.as_ref().err(),
             functions.ibv_wc_status_str.as_ref().err(),
             functions._ibv_query_gid_ex.as_ref().err(),
+            functions.ibv_reg_dmabuf_mr.as_ref().err(),
             functions.ibv_is_fork_initialized.as_ref().err(),
             functions.ibv_query_qp_data_in_order.as_ref().err(),
         ];

@@ -1,6 +1,7 @@
 //! Protection domains, and the memory that is registered in them.
 
 use std::ops::BitOr;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
 
@@ -65,10 +66,35 @@ impl Domain {
         // SAFETY: the domain outlives the region, and the kernel checks the range.
         unsafe {
             let region = (functions.ibv_reg_mr)(self.as_ptr(), address as _, len, access.0);
-            let region = made("ibv_reg_mr", region)?;
+            made("ibv_reg_mr", region).map(|region| self.adopt(region))
+        }
+    }
+
+    /// Registers the first `len` bytes of a dma-buf, which work then names by `address`.
+    pub fn register_dma_buf(
+        &self,
+        file: &OwnedFd,
+        address: usize,
+        len: usize,
+        access: Access,
+    ) -> Option<Region> {
+        let register = self.context.functions().ibv_reg_dmabuf_mr.as_ref().ok()?;
+        // SAFETY: as for `register`. The kernel keeps the buffer, so the file may be closed.
+        unsafe {
+            let region =
+                register(self.as_ptr(), 0, len, address as u64, file.as_raw_fd(), access.0);
+            NonNull::new(region).map(|region| self.adopt(region))
+        }
+    }
+
+    /// # Safety
+    /// The region is new, and in this domain.
+    unsafe fn adopt(&self, region: NonNull<raw::Mr>) -> Region {
+        // SAFETY: the caller's contract.
+        unsafe {
             let raw::Mr { lkey, rkey, .. } = region.read();
-            let _raw = Owned::new(region, functions.ibv_dereg_mr, self.raw.clone());
-            Ok(Region { local_key: lkey, remote_key: rkey, _raw })
+            let _raw = Owned::new(region, self.context.functions().ibv_dereg_mr, self.raw.clone());
+            Region { local_key: lkey, remote_key: rkey, _raw }
         }
     }
 }

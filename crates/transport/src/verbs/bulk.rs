@@ -75,6 +75,9 @@ impl Verbs {
     pub(super) fn lease(&self, data: Buffer<'_>, rails: usize, role: Role) -> Vec<Lease> {
         let address = data.contiguous().map(|start| start.expose_provenance());
         let rails = self.rails.iter().take(rails.min((data.len() / SHORTEST_STRIPE).max(1)));
+        if let Some(run) = data.for_gpudirect() {
+            return rails.map_while(|it| it.cache.borrow_mut().acquire_on_device(&run)).collect();
+        }
         rails
             .map_while(|rail| rail.cache.borrow_mut().acquire(address?, data.len(), role))
             .collect()

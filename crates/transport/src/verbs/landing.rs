@@ -123,7 +123,7 @@ impl Verbs {
     ) -> Option<Landing> {
         let view =
             Some(into.view()).filter(|it| it.len() > self.fragment && link.home.get() == 0)?;
-        let address = view.contiguous()?.addr() as u64;
+        let address = view.first_byte().addr() as u64;
         let leases =
             Some(self.lease(view, link.rails.get(), Role::Target)).filter(|it| !it.is_empty())?;
         let keys = std::array::from_fn(|rail| leases.get(rail).map_or(0, |it| it.remote_key()));

@@ -4,6 +4,7 @@
 //! becomes of those addresses, or if it is paged on demand and so follows them. Any other ends with
 //! its transfer.
 
+mod device;
 mod index;
 mod mechanism;
 
@@ -92,6 +93,8 @@ pub struct Counters {
 
 pub struct Cache<D: Registrar = Domain> {
     kept: Index<Registration<D::Region>>,
+    /// The one that was used last comes last.
+    on_devices: Vec<device::Kept<D::Region>>,
     domain: D,
     mechanism: Mechanism,
     budget: usize,
@@ -104,8 +107,8 @@ impl<D: Registrar> Cache<D> {
     /// Pins at most `budget` bytes. Fails if `mode` names a mechanism that cannot work here.
     pub fn new(domain: D, mode: CacheMode, budget: usize) -> Result<Self, boot::Error> {
         let mechanism = Mechanism::choose(mode, domain.has_on_demand_paging())?;
-        let (kept, pinned, counters) = Default::default();
-        Ok(Cache { kept, domain, mechanism, budget, pinned, counters })
+        let (kept, on_devices, pinned, counters) = Default::default();
+        Ok(Cache { kept, on_devices, domain, mechanism, budget, pinned, counters })
     }
 
     pub fn mechanism(&self) -> &Mechanism {
