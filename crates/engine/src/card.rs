@@ -21,6 +21,8 @@ pub struct Card {
     pub contact: Contact,
     pub rings: usize,
     pub boards: usize,
+    /// The bytes of its second-level cache are 2 to this power, or up to twice that.
+    pub cache_order: u8,
     pub expects_gpu: bool,
     /// CPUs' worth of time that its cgroup allows.
     pub quota: Option<usize>,
@@ -52,6 +54,7 @@ impl Card {
             writer.number(number);
         }
         writer.number(self.expects_gpu.into());
+        writer.number(self.cache_order.into());
         let settings =
             [self.shm.into(), self.reliable.into(), self.network as usize, self.rings, self.boards];
         let process = [contact.pid as usize, contact.token_address, self.quota.unwrap_or(0)];
@@ -77,6 +80,7 @@ impl Card {
         let identity = Identity { boot: reader.number()?, network_namespace: reader.number()? };
         let token = reader.number()?;
         let expects_gpu = reader.number::<u8>()? != 0;
+        let cache_order = reader.number().filter(|&order| u32::from(order) < usize::BITS)?;
         let [shm, reliable, network]: [u8; 3] =
             [reader.number()?, reader.number()?, reader.number()?];
         let &(_, network) = NetworkName::ALL.iter().find(|(_, name)| *name as u8 == network)?;
@@ -94,6 +98,7 @@ impl Card {
             contact,
             rings,
             boards,
+            cache_order,
             expects_gpu,
             quota,
             cpus,
@@ -164,6 +169,7 @@ pub mod tests {
             contact: Contact { pid: 4_000_000, token: u128::MAX, token_address: 1 << 46 },
             rings: 16,
             boards: 0,
+            cache_order: 20,
             expects_gpu: true,
             quota: None,
             cpus: runs(cpus),

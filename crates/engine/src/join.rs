@@ -2,12 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use boot::settings::{NetworkName, Settings};
 use boot::{Error, Job};
 use proto::{Endpoint, Limits, Peer};
+use sys::topology::{Caches, SYSFS};
 use transport::net::{Candidates, Carrier, Choice, Network, Roster, Secret};
 
 use crate::abroad::{JobId, Name, Passport};
@@ -23,6 +25,8 @@ impl Engine {
     pub fn join(job: &'static Job, settings: &Settings) -> Result<Engine, Error> {
         let me = Peer(job.rank());
         let opening = Opening::new()?;
+        let cpus = sys::topology::allowed_cpus();
+        let caches = Caches::of(Path::new(SYSFS), cpus.first().copied().unwrap_or(0));
         let mine = Card {
             host: sys::host::name(),
             identity: sys::host::identity().map_err(cannot("identify this node from /proc"))?,
@@ -34,9 +38,10 @@ impl Engine {
             rings: settings.shm_rings,
             // What is read from a board cannot be sent again.
             boards: if settings.reliable { 0 } else { settings.shm_boards },
+            cache_order: caches.second_level.ilog2() as u8,
             expects_gpu: settings.cuda && sys::cuda::is_likely(),
             quota: sys::topology::cpu_quota(),
-            cpus: card::runs(&sys::topology::allowed_cpus()),
+            cpus: card::runs(&cpus),
             secret: (me == Peer(0))
                 .then(new_secret)
                 .transpose()
@@ -66,7 +71,10 @@ impl Engine {
         }
 
         let links = Links::new(shm, remote, settings.reliable);
-        let limits = Limits { eager: settings.eager_limit, unexpected: settings.unexpected_budget };
+        // A message needs room twice, and beside the program's other data.
+        let cached = caches.last_level / 4;
+        let limits =
+            Limits { eager: settings.eager_limit, unexpected: settings.unexpected_budget, cached };
         let endpoint = RefCell::new(Endpoint::new(&links, cards.len(), limits));
         let patience = Duration::from_micros(settings.spin_us as u64);
         let Card { host, identity, cpus, .. } = mine;

@@ -40,8 +40,8 @@ impl Opening {
     ) -> Result<Shm, Error> {
         let card = |peer: &Peer| &cards[peer.index()];
         let contacts: Vec<Contact> = places.neighbours.iter().map(|it| card(it).contact).collect();
-        let &Card { rings, boards, .. } = card(&places.neighbours[0]);
-        let geometry = Geometry { ranks: contacts.len(), rings, boards };
+        let &Card { rings, boards, cache_order, .. } = card(&places.neighbours[0]);
+        let geometry = Geometry { ranks: contacts.len(), rings, boards, cache: 1 << cache_order };
         let pulling = match settings.shm_large {
             LargePath::Auto => Pulling::Auto,
             LargePath::Pipeline => Pulling::Never,

@@ -211,7 +211,7 @@ fn conditions() -> impl Strategy<Value = Conditions> {
     let long_way = prop::sample::select(&[LongWay::Frames, LongWay::Pull, LongWay::Landing]);
     (0..200usize, budget, 1..5usize, 64..100usize, long_way, any::<bool>()).prop_map(
         |(eager, unexpected, queue_frames, fragment, long_way, holds)| Conditions {
-            limits: Limits { eager, unexpected },
+            limits: Limits { eager, unexpected, cached: 150 },
             queue_frames,
             fragment,
             long_way,
@@ -341,7 +341,7 @@ fn roomy(limits: Limits, holds: bool) -> Network {
 
 #[test]
 fn a_send_is_not_complete_while_the_wire_holds_it() {
-    let network = roomy(Limits { eager: 500, unexpected: 1000 }, true);
+    let network = roomy(Limits { eager: 500, unexpected: 1000, cached: 150 }, true);
     let mut world = World::new(&network);
     let mut data = contents(0, 10);
     let send = world.send(0, 1, 0, &mut data, Mode::Standard).unwrap();
@@ -352,7 +352,7 @@ fn a_send_is_not_complete_while_the_wire_holds_it() {
 
 #[test]
 fn the_budget_also_holds_back_what_already_waits_to_leave() {
-    let network = roomy(Limits { eager: 500, unexpected: 1000 }, false);
+    let network = roomy(Limits { eager: 500, unexpected: 1000, cached: 150 }, false);
     let mut world = World::new(&network);
     let mut data = contents(0, 500);
     let sends = [(); 20].map(|()| world.send(0, 1, 0, &mut data, Mode::Standard));
@@ -365,7 +365,7 @@ fn the_budget_also_holds_back_what_already_waits_to_leave() {
 
 #[test]
 fn past_the_budget_only_envelopes_are_sent() {
-    let network = roomy(Limits { eager: 500, unexpected: 1000 }, false);
+    let network = roomy(Limits { eager: 500, unexpected: 1000, cached: 150 }, false);
     let mut world = World::new(&network);
     let mut data = contents(0, 500);
     let left_at_once = [(); 4].map(|()| {

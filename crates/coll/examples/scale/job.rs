@@ -13,7 +13,7 @@ use crate::network::{Adapter, Arrival, Network, Packet};
 /// Bytes of result that a rank combines in a second.
 pub const COMBINING: f64 = 20e9;
 /// The library's defaults.
-pub const LIMITS: Limits = Limits { eager: 64 << 10, unexpected: 256 << 20 };
+pub const LIMITS: Limits = Limits { eager: 64 << 10, unexpected: 256 << 20, cached: usize::MAX };
 
 pub struct Cost {
     pub seconds: f64,

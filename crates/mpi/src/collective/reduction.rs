@@ -109,10 +109,7 @@ pub(super) fn reduce_scatter_block(
             inter::reduce_scatter(&local, &call.link(), op, send, recv, |rank| rank * recv.len())
                 .await;
         } else if let Some(turn) = board_for(call, op).await {
-            divert! { board, call, turn, recv.len(), [send, recv] =>
-                message::reduce_scatter_block(&call.link(), op, send, recv)
-            }
-            report(call, board::reduce_scatter_block(&*turn, turn.steps(), op, send, recv).await);
+            blocks_on_board(call, turn, &operands).await;
         } else {
             message::reduce_scatter_block(&call.link(), op, send, recv).await;
         }
@@ -130,6 +127,7 @@ pub(super) fn reduce_scatter(
     // Each count becomes the sum of those before it.
     let mut starts = check_counts(counts, local_size(comm))?;
     let recv = UserBuffer { count: starts[comm.channel.rank()], ..recv };
+    let is_even = starts.iter().all(|count| *count == starts[0]);
     let mut count = 0_i64;
     for start in &mut starts {
         let end = count.checked_add(*start);
@@ -147,13 +145,26 @@ pub(super) fn reduce_scatter(
             return inter::reduce_scatter(&local, &call.link(), op, send, recv, offset).await;
         }
         let script = board::ReduceScatter { op, send, recv, offset: offset(me) };
-        if let Some(turn) = call.board().await
-            && is_settled(call, turn.play(script).await)
-        {
-            return;
+        if let Some(turn) = call.board().await {
+            let is_long = send.len() > engine::Board::CELL_BYTES;
+            if is_even && is_long && board::can_reduce(&*turn, op.unit()) {
+                return blocks_on_board(call, turn, &operands).await;
+            }
+            if is_settled(call, turn.play(script).await) {
+                return;
+            }
         }
         message::reduce_scatter(&call.link(), op, send, recv, offset).await;
     })
+}
+
+#[inline(always)]
+async fn blocks_on_board(call: &Call<'_>, turn: BoardTurn<'_>, operands: &Operands) {
+    let (op, send, recv) = operands.views();
+    divert! { board, call, turn, recv.len(), [send, recv] =>
+        message::reduce_scatter_block(&call.link(), op, send, recv)
+    }
+    report(call, board::reduce_scatter_block(&*turn, turn.steps(), op, send, recv).await);
 }
 
 pub(super) fn scan(

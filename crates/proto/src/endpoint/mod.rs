@@ -33,6 +33,8 @@ pub struct Limits {
     pub eager: usize,
     /// The bytes of unexpected messages past which peers are asked for envelopes only.
     pub unexpected: usize,
+    /// A longer message would not stay in the caches, so it is stored past them.
+    pub cached: usize,
 }
 
 pub struct Endpoint {

@@ -186,7 +186,7 @@ impl Endpoint {
     #[inline(always)]
     fn fill(&mut self, receive: TransferId, bytes: Buffer<'_>) -> bool {
         let transfer = &mut self.transfers[receive];
-        transfer.fill(bytes);
+        transfer.fill(bytes, self.limits.cached);
         let complete = transfer.received == transfer.expected;
         if complete {
             self.transfers.complete(receive);

@@ -76,13 +76,19 @@ impl Transfer {
         Transfer { buffer, stage, interest, envelope, len: 0, received: 0, expected: 0 }
     }
 
-    /// Stores the next bytes of the message, as far as the buffer has room.
+    /// Stores the next bytes of the message, as far as the buffer has room. They go past the caches
+    /// if the message is longer than `cached`.
     #[inline(always)]
-    pub fn fill(&mut self, bytes: Buffer<'_>) {
+    pub fn fill(&mut self, bytes: Buffer<'_>, cached: usize) {
         let buffer = self.buffer.view();
         let start = self.received.min(buffer.len());
         let len = bytes.len().min(buffer.len() - start);
-        buffer.range(start, len).copy_inline_from(bytes.range(0, len));
+        let (place, part) = (buffer.range(start, len), bytes.range(0, len));
+        if self.expected > cached {
+            place.stream_from(part)
+        } else {
+            place.copy_inline_from(part)
+        }
         self.received += bytes.len();
     }
 }

@@ -162,7 +162,7 @@ impl Shm {
             crowded,
             pulling,
             boards: RefCell::new(vec![board::Lease::Free; geometry.boards]),
-            trays: Trays::new(segments.trays(), me),
+            trays: Trays::new(segments.trays(), me, geometry.trays_per_rank()),
             segments,
             identity,
         })

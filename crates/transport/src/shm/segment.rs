@@ -16,7 +16,7 @@ use proto::Peer;
 use super::board::{self, BoardMemory};
 use super::favours::Desk;
 use super::queue;
-use super::trays::{TRAY_BYTES, TRAYS_PER_RANK, TrayMemory};
+use super::trays::{TRAY_BYTES, TrayMemory};
 use crate::sync::Apart;
 use crate::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -27,11 +27,8 @@ const QUEUE_HEAD_BYTES: usize = size_of::<queue::Queue<SLOTS, ()>>();
 
 /// Room for a few eager messages.
 const MIN_QUEUE_BYTES: usize = 256 << 10;
-/// A line is three times cheaper to write again once it has left the reader's second-level cache,
-/// so a lap should be twice that long (latency-64KiB, bcast-64KiB).
-const MAX_QUEUE_BYTES: usize = 2 << 20;
-/// What the rings of one rank share, where that leaves each its minimum.
-const RING_BUDGET_BYTES: usize = 4 << 20;
+/// A second-level cache of another size counts as the nearest of these.
+const CACHE_BYTES: [usize; 2] = [256 << 10, 2 << 20];
 
 /// A segment begins on a page of its own, whatever the page size, so first touch can place it.
 const SEGMENT_ALIGNMENT: usize = 64 << 10;
@@ -58,11 +55,22 @@ pub struct Geometry {
     pub ranks: usize,
     pub rings: usize,
     pub boards: usize,
+    /// The bytes of a second-level cache, as a power of two.
+    pub cache: usize,
 }
 
 impl Geometry {
     pub fn node_bytes(self) -> usize {
-        self.ranks * (self.segment_bytes() + TRAYS_PER_RANK * TRAY_BYTES)
+        self.ranks * (self.segment_bytes() + self.trays_per_rank() * TRAY_BYTES)
+    }
+
+    fn cache_bytes(self) -> usize {
+        self.cache.clamp(CACHE_BYTES[0], CACHE_BYTES[1])
+    }
+
+    /// They fill half the cache, and leave the rest to the program's buffers.
+    pub(super) fn trays_per_rank(self) -> usize {
+        self.cache_bytes() / 2 / TRAY_BYTES
     }
 
     fn segment_bytes(self) -> usize {
@@ -74,9 +82,12 @@ impl Geometry {
         inbox_end + ring * (QUEUE_HEAD_BYTES + self.ring_bytes())
     }
 
+    /// A line is three times cheaper to write again once it has left the reader's cache, so a lap
+    /// should be twice that long. A rank's rings share two such laps, if each keeps its minimum.
     fn ring_bytes(self) -> usize {
-        let share = RING_BUDGET_BYTES / self.rings.min(self.ranks).max(1).next_power_of_two();
-        share.clamp(MIN_QUEUE_BYTES, MAX_QUEUE_BYTES)
+        let lap = 2 * self.cache_bytes();
+        let share = 2 * lap / self.rings.min(self.ranks).max(1).next_power_of_two();
+        share.clamp(MIN_QUEUE_BYTES, lap)
     }
 
     /// A board's lap is as long as a ring's, and for the same reason.
@@ -130,11 +141,11 @@ impl Segments {
     }
 
     pub fn trays(&self) -> &'static [TrayMemory] {
-        let ranks = self.geometry.ranks;
+        let (ranks, each) = (self.geometry.ranks, self.geometry.trays_per_rank());
         // SAFETY: the trays follow the last segment, and end the mapping.
         unsafe {
             let start = self.start.add(ranks * self.geometry.segment_bytes());
-            NonNull::slice_from_raw_parts(start.cast(), ranks * TRAYS_PER_RANK).as_ref()
+            NonNull::slice_from_raw_parts(start.cast(), ranks * each).as_ref()
         }
     }
 
@@ -150,5 +161,21 @@ impl Segments {
         assert!(owner.index() < self.geometry.ranks && offset < self.geometry.segment_bytes());
         // SAFETY: the mapping covers every segment.
         unsafe { self.start.add(owner.index() * self.geometry.segment_bytes() + offset) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rings_and_trays_follow_the_cache() {
+        let sizes = |ranks, cache_kib: usize| {
+            let geometry = Geometry { ranks, rings: 16, boards: 4, cache: cache_kib << 10 };
+            (geometry.ring_bytes() >> 10, geometry.trays_per_rank())
+        };
+        assert_eq!([sizes(2, 512), sizes(2, 1024)], [(1024, 8), (2048, 16)]);
+        assert_eq!([sizes(2, 1), sizes(2, 1 << 20)], [(512, 4), (4096, 32)]);
+        assert_eq!([sizes(128, 512), sizes(128, 2048)], [(256, 8), (512, 32)]);
     }
 }

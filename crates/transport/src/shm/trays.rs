@@ -12,8 +12,6 @@ use proto::Peer;
 use super::queue::Byte;
 
 pub const TRAY_BYTES: usize = 32 << 10;
-/// What each rank starts with: half of a common second-level cache.
-pub const TRAYS_PER_RANK: usize = 16;
 
 pub type TrayMemory = [Byte; TRAY_BYTES];
 
@@ -28,8 +26,9 @@ pub struct Trays {
 }
 
 impl Trays {
-    pub fn new(all: &'static [TrayMemory], me: Peer) -> Trays {
-        let own = (me.index() * TRAYS_PER_RANK..).take(TRAYS_PER_RANK);
+    /// `each` is how many every rank starts with.
+    pub fn new(all: &'static [TrayMemory], me: Peer, each: usize) -> Trays {
+        let own = (me.index() * each..).take(each);
         Trays { all, held: RefCell::new(own.map(|number| Tray(number as u32)).collect()) }
     }
 
