@@ -5,7 +5,7 @@
 
 use crate::buffer::STAGE;
 use crate::kernel::long_double::LongDouble;
-use crate::{Basic, Buffer, Layout};
+use crate::{Basic, Buffer, Layout, Scratch};
 
 impl Basic {
     /// Bytes in external32; never more than [`Basic::size`].
@@ -46,6 +46,27 @@ struct Conversion {
 
 impl Conversion {
     fn apply(&self, layout: &Layout, native_len: usize, source: Buffer<'_>, target: Buffer<'_>) {
+        if !source.is_on_device() && !target.is_on_device() {
+            return self.apply_on_host(layout, native_len, source, target);
+        }
+        // Each copy waits for the GPU, so each side makes one.
+        let mut lens = [0, 0];
+        layout.signature().for_each_run(native_len, &mut |basic, count| {
+            lens = [lens[0] + count * (self.from)(basic), lens[1] + count * (self.to)(basic)];
+        });
+        let [input, output] = lens.map(Scratch::new);
+        input.view().copy_from(source.range(0, lens[0]));
+        self.apply_on_host(layout, native_len, input.view(), output.view());
+        target.range(0, lens[1]).copy_from(output.view());
+    }
+
+    fn apply_on_host(
+        &self,
+        layout: &Layout,
+        native_len: usize,
+        source: Buffer<'_>,
+        target: Buffer<'_>,
+    ) {
         let (mut input, mut output) = ([0; STAGE], [0; STAGE]);
         let (mut read, mut written) = (0, 0);
         layout.signature().for_each_run(native_len, &mut |basic, count| {

@@ -60,6 +60,9 @@ impl Staged {
             if array.is_contiguous() {
                 return Ok(Staged { start: start(place), stage: None, request: None });
             }
+            if (LIBRARY.is_out_of_reach)(array.section().start) {
+                return Err((LIBRARY.refuse)(site, Refusal::OnDevice));
+            }
             let stage = Stage::new(array, is_output);
             let mut stage = stage.map_err(|len| (LIBRARY.refuse)(site, Refusal::NoMemory(len)))?;
             Ok(Staged { start: stage.start(), stage: Some(Box::new(stage)), request: None })

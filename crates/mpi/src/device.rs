@@ -88,6 +88,11 @@ pub(crate) unsafe fn bytes_at<'a>(address: *mut u8, len: usize) -> Buffer<'a> {
     }
 }
 
+/// Whether the processor would fault at `address`, because it is in a GPU's memory.
+pub fn is_out_of_reach(mpi: &Mpi, address: usize) -> bool {
+    mpi.devices.driver().is_some() && device::is_out_of_reach(address)
+}
+
 /// Fails if the driver has, since the last call of this.
 #[inline]
 pub fn outcome() -> Result<()> {

@@ -43,6 +43,10 @@ int main(int count, char **arguments) {
     setenv("CUDA_STANDIN_FAIL", "cuLaunchKernel", 1);
     check_failure(MPI_Reduce_local(out.at, in.at, 9, MPI_INT, MPI_SUM), MPI_ERR_OTHER, "cuLaunchKernel");
     unsetenv("CUDA_STANDIN_FAIL");
+    CASE("a driver that does not say where a buffer is");
+    setenv("CUDA_STANDIN_FAIL", "cuPointerGetAttributes", 1);
+    pass_round(out.at, in.at, 100);
+    unsetenv("CUDA_STANDIN_FAIL");
     CASE("a buffer that is too short");
     check_failure(pass(small.at, in.at, 100), MPI_ERR_OTHER, "CUDA_ERROR_INVALID_VALUE");
     return MPI_Finalize();

@@ -62,6 +62,8 @@ fn each_message_takes_its_best_way() -> Result<()> {
     expect(&rig, &[], &["pool"], &[(IPC, ALL), (OPENS, 2), (STAGED, 0)])?;
     expect(&rig, &[], &["strided"], &[(IPC, MIB / 4), (PACKS, 2), (STAGED, 0)])?;
     expect(&rig, &[], &["allreduce"], &[(IPC, 4 * MIB), (REDUCTIONS, 4), (STAGED, 0)])?;
+    expect(&rig, &[], &["halos"], &[(IPC, 4 * MIB), (OPENS, 2)])?;
+    expect(&rig, &[], &["bottom"], &[(IPC, 0)])?;
     // With room for one mapping, each stale one must have been closed.
     expect(&rig, &[("CUDA_STANDIN_IMPORTS", "1")], &["fresh"], &[(IPC, ALL), (OPENS, 16)])?;
     expect(&rig, &[("VERBATIM_CUDA_IPC", "uncached")], &["long"], &[(IPC, ALL), (OPENS, 16)])?;

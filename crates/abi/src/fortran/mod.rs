@@ -27,6 +27,7 @@ pub const fn library<A: Abi>() -> Library {
         unmark,
         select: sections::select::<A>,
         follow: sections::follow::<A>,
+        is_out_of_reach,
         refuse: sections::refuse::<A>,
     }
 }
@@ -80,6 +81,12 @@ unsafe extern "C" fn shape<A: Abi>(comm: i32) -> Shape {
         Some(Shape { rank, peers: peers.ok()?, sources, destinations })
     };
     mpi.and_then(shape).unwrap_or(Shape { rank: usize::MAX, ..Shape::default() })
+}
+
+unsafe extern "C" fn is_out_of_reach(address: *mut u8) -> bool {
+    // SAFETY: the program keeps to the thread level that it asked for.
+    let (_held, mpi) = unsafe { Mpi::enter_if_open() };
+    mpi.is_some_and(|mpi| mpi::device::is_out_of_reach(mpi, address.addr()))
 }
 
 thread_local! {

@@ -87,6 +87,10 @@ pub unsafe extern "C" fn refuse<A: Abi>(site: &Site, refusal: Refusal) -> i32 {
             Error::new(Class::Buffer, format!("{name} is an array section that is not contiguous"))
                 .help("the library goes on using this memory as it is, so pass a contiguous array")
         }
+        Refusal::OnDevice => {
+            Error::new(Class::Buffer, "an array section on a GPU is not contiguous")
+                .help("pass a contiguous array, with a derived datatype if its data has gaps")
+        }
         Refusal::NoMemory(len) => {
             Error::new(Class::NoMem, format!("there is no memory to copy a section of {len} bytes"))
                 .help("pass a contiguous array, which needs no copy")

@@ -1,17 +1,20 @@
-//! A question that the ranks settle before a long call.
+//! Questions that the ranks settle before a long call.
+
+use std::cell::Cell;
 
 use data::Buffer;
 
 use super::{Board, Flow, Rest, Script, Verdict, others, place, post};
 
-/// Leaves everything to the caller if any rank says yes.
-pub struct Vote {
+/// Each bit is a question, and is carried if any rank sets it.
+pub struct Vote<'a> {
     /// Of the call, so that a rank that disagrees on it is found as the call would find it.
     pub len: usize,
-    pub yes: bool,
+    /// This rank's answers, and afterwards the result.
+    pub bits: &'a Cell<u8>,
 }
 
-impl Script for Vote {
+impl Script for Vote<'_> {
     fn flow(&self) -> Flow {
         Flow::AllToAll
     }
@@ -21,15 +24,15 @@ impl Script for Vote {
     }
 
     fn write(&self, board: &impl Board, _: usize, step: u64) {
-        post(board, step, Buffer::from_slice(&mut [u8::from(self.yes)]));
+        post(board, step, Buffer::from_slice(&mut [self.bits.get()]));
     }
 
     fn conclude(&self, board: &impl Board, step: u64) -> Verdict {
-        let yeses = others(board).filter(|&rank| {
+        for rank in others(board) {
             let mut theirs = [0_u8];
             Buffer::from_slice(&mut theirs).copy_from(place(board, rank, step, 1));
-            theirs != [0]
-        });
-        Ok(if yeses.count() > 0 || self.yes { Rest::Everything } else { Rest::Nothing })
+            self.bits.update(|bits| bits | theirs[0]);
+        }
+        Ok(Rest::Nothing)
     }
 }

@@ -40,8 +40,12 @@ pub(super) fn copy_now(to: Buffer<'_>, from: Buffer<'_>) -> Result<()> {
     unsafe {
         match (to_run, from_run) {
             (Some(to), Some(from)) => dock.queue(|it, stream| it.copy(stream, to, from, len))?,
-            (Some(to), None) if is_reached(&target, to) => dock.begin(Way::Pack, from, to)?,
-            (None, Some(from)) if is_reached(&source, from) => dock.begin(Way::Unpack, to, from)?,
+            (Some(to), None) if is_on_devices && is_reached(&target, to) => {
+                dock.begin(Way::Pack, from, to)?
+            }
+            (None, Some(from)) if is_on_devices && is_reached(&source, from) => {
+                dock.begin(Way::Unpack, to, from)?
+            }
             _ => match is_on_devices.then(|| DeviceScratch::at(&station, len)).flatten() {
                 Some(scratch) => {
                     let packed = dock.begin(Way::Pack, from, scratch.address());

@@ -18,6 +18,7 @@ mod rdma;
 mod scratch;
 mod station;
 
+use std::convert::Infallible;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -100,6 +101,11 @@ pub fn holds(address: usize) -> bool {
     driver().is_some() && allocation_at(address).inspect(station::settle).is_some()
 }
 
+/// Whether the processor would fault at `address`, which it does not in managed memory.
+pub fn is_out_of_reach(address: usize) -> bool {
+    allocation_at(address).is_some_and(|allocation| allocation.kind == Kind::Device)
+}
+
 /// Whether any of the `count` elements at `address`, whose length fits `isize`, is in a GPU's memory.
 pub fn holds_any(address: usize, count: usize, layout: &Layout) -> bool {
     // SAFETY: the view is only measured.
@@ -109,7 +115,14 @@ pub fn holds_any(address: usize, count: usize, layout: &Layout) -> bool {
     } else if view.contiguous().is_some() {
         allocation_at(view.first_byte().addr())
     } else if address == 0 {
-        view.first_allocation()
+        // Every allocation must be settled, so the search does not end at the first.
+        let mut is_found = false;
+        let Ok(()) = view.try_for_runs::<Infallible>(&mut |runs| {
+            let ends = [0, runs.count - 1].map(|index| runs.offset_of(index).cast_unsigned());
+            is_found |= holds(ends[0]) | (runs.count > 1 && holds(ends[1]));
+            Ok(())
+        });
+        return is_found;
     } else {
         // Without `MPI_BOTTOM`, the standard keeps a buffer within one object.
         let ends = layout.span(count).map_or([0, 0], |span| [span.start, span.end - 1]);

@@ -11,7 +11,9 @@ use super::{gpu, lock};
 use crate::Buffer;
 
 /// What the driver takes from the device at a time, and shares with another process as one.
-const SMALLEST: usize = 2 << 20;
+const BLOCK: usize = 2 << 20;
+/// A block is cut into pieces of at least this.
+const SMALLEST: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Pool {
@@ -41,9 +43,12 @@ impl DeviceScratch {
             Some((index, _)) => pool.idle.swap_remove(index),
             None => {
                 let capacity = len.checked_next_power_of_two()?.max(SMALLEST);
-                (capacity <= gpu().options.scratch_bytes - pool.allocated).then_some(())?;
-                let address = station.enter().ok()?.allocate(capacity).ok()?;
-                pool.allocated += capacity;
+                let block = capacity.max(BLOCK);
+                (block <= gpu().options.scratch_bytes - pool.allocated).then_some(())?;
+                let address = station.enter().ok()?.allocate(block).ok()?;
+                pool.allocated += block;
+                let rest = (address..address + block).step_by(capacity).skip(1);
+                pool.idle.extend(rest.map(|piece| (piece, capacity)));
                 (address, capacity)
             }
         };

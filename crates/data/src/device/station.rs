@@ -65,7 +65,7 @@ impl Station {
     }
 
     pub fn enter(&self) -> Result<Current<'static>> {
-        // SAFETY: the context lived when the operation began, and holds the operation's buffer.
+        // SAFETY: the context lived when the operation began, and the program keeps it to the end.
         unsafe { gpu().driver.enter(self.context) }
     }
 

@@ -38,6 +38,8 @@ pub struct Library {
     ) -> i32,
     /// Has the request of a collective or of file I/O tell `follower` of its starts and ends.
     pub follow: unsafe extern "C" fn(request: i32, follower: Follower),
+    /// Whether the address is in a GPU's memory that the processor cannot touch.
+    pub is_out_of_reach: unsafe extern "C" fn(address: *mut u8) -> bool,
     /// Raises an error, and gives the code to return.
     pub refuse: unsafe extern "C" fn(site: &Site, refusal: Refusal) -> i32,
 }
@@ -92,6 +94,8 @@ pub enum Refusal {
     NotContiguous(*const c_char),
     /// For a copy of so many bytes.
     NoMemory(usize),
+    /// For a section that the processor would have to copy.
+    OnDevice,
 }
 
 /// The most that any compiler allows.

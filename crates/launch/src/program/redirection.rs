@@ -83,7 +83,10 @@ fn check_path(redirector: &Path) -> Result<(), Error> {
 
 fn holds_only_ours(lib: &Path) -> bool {
     let is_ours = |name: OsString| {
-        let mut ours = library::ALL.iter().flat_map(|it| it.sonames()).chain([REDIRECTOR]);
+        let mut ours = library::ALL
+            .iter()
+            .flat_map(|it| it.sonames())
+            .chain([REDIRECTOR, sys::cuda::MARK_LIBRARY]);
         let stem = Path::new(&name).file_prefix();
         name == "pkgconfig" || ours.any(|own| Path::new(own).file_prefix() == stem)
     };

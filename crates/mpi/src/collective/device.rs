@@ -2,8 +2,8 @@
 //! board's cells are small and in the host's memory.
 //!
 //! All ranks must take one route, and each knows only its own buffers, so they vote. A job that
-//! expects no GPU never does, and a communicator that has met none does so seldom. Any route is
-//! right for any memory.
+//! expects no GPU never does, and a communicator in which no rank has loaded CUDA does so
+//! seldom. Any route is right for any memory.
 
 use std::cell::Cell;
 
@@ -20,24 +20,31 @@ use crate::operation::Reduction;
 const LONG_BYTES: usize = 64 << 10;
 // A shortcut holds no vote, and takes only calls that fit a cell.
 const _: () = assert!(LONG_BYTES > engine::Board::CELL_BYTES);
-/// Between the votes of a communicator that has met no GPU.
+/// Between the votes of a communicator without CUDA.
 const BOARD_STEPS: u64 = 256;
 const CALLS_ACROSS_NODES: u64 = 64;
+
+const IS_ON_GPU: u8 = 1;
+const HAS_CUDA: u8 = 2;
 
 /// When a route's next vote is. It is the same on every rank.
 #[derive(Default)]
 pub(crate) struct Ballot {
     due: Cell<u64>,
-    has_met_gpu: Cell<bool>,
     calls: Cell<u64>,
 }
 
 impl Ballot {
-    fn record(&self, is_on_gpu: bool, next: u64) -> bool {
-        self.has_met_gpu.set(self.has_met_gpu.get() || is_on_gpu);
-        self.due.set(if self.has_met_gpu.get() { 0 } else { next });
-        is_on_gpu
+    /// Says whether the call is diverted.
+    fn record(&self, result: u8, next: u64) -> bool {
+        self.due.set(if result & HAS_CUDA != 0 { 0 } else { next });
+        result & IS_ON_GPU != 0
     }
+}
+
+fn own_vote(buffers: [Buffer<'_>; 2]) -> u8 {
+    let is_on_gpu = buffers.into_iter().any(Buffer::is_on_device);
+    (IS_ON_GPU * u8::from(is_on_gpu)) | (HAS_CUDA * u8::from(data::device::driver().is_some()))
 }
 
 /// Whether a call of `len` bytes, or of blocks of so many, is to ask one of the functions below.
@@ -58,11 +65,9 @@ pub(super) async fn off_board(
     if now < ballot.due.get() {
         return false;
     }
-    let yes = buffers.into_iter().any(Buffer::is_on_device);
-    match turn.play(board::Vote { len, yes }).await {
-        Ok(rest) if ballot.record(rest == board::Rest::Everything, now + BOARD_STEPS) => {
-            by_messages().await
-        }
+    let bits = Cell::new(own_vote(buffers));
+    match turn.play(board::Vote { len, bits: &bits }).await {
+        Ok(_) if ballot.record(bits.get(), now + BOARD_STEPS) => by_messages().await,
         Ok(_) => return false,
         Err(mismatch) => call.fail(disagreement(mismatch)),
     }
@@ -81,10 +86,10 @@ pub(super) async fn past_leaders(
         return false;
     }
     let or = Kernel::new(Operation::BitOr, Basic::Byte).expect("bytes have bits");
-    let (mut mine, mut any) = ([u8::from(buffers.into_iter().any(Buffer::is_on_device))], [0_u8]);
+    let (mut mine, mut any) = ([own_vote(buffers)], [0_u8]);
     let (send, recv) = (Buffer::from_slice(&mut mine), Buffer::from_slice(&mut any));
     message::allreduce(&call.link(), &Reduction::Kernel(or), send, recv).await;
-    let is_diverted = ballot.record(any != [0], now + CALLS_ACROSS_NODES);
+    let is_diverted = ballot.record(any[0], now + CALLS_ACROSS_NODES);
     if is_diverted {
         by_messages().await;
     }

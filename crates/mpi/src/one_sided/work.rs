@@ -128,12 +128,8 @@ impl Work {
             return self.ordered.extend(transfer.map(|id| Step::Transfer(id, win.tag())));
         }
         let copy = |direction, packed: Buffer<'_>| {
-            let mut offset = 0;
-            for &series in &command.series {
-                // SAFETY: the caller's contract.
-                unsafe { copy_series(direction, series, packed.range(offset, series.bytes())) };
-                offset += series.bytes();
-            }
+            // SAFETY: the caller's contract.
+            unsafe { copy_series(direction, &command.series, packed) };
             Ok::<(), Infallible>(())
         };
         let fetched = fetches.then(|| Scratch::new(len));
@@ -198,24 +194,33 @@ impl Work {
 
 /// # Safety
 /// A window of this process exposes the series.
-unsafe fn copy_series(direction: Direction, series: Series, packed: Buffer<'_>) {
+unsafe fn copy_series(direction: Direction, all: &[Series], packed: Buffer<'_>) {
     let copy = |memory: Buffer<'_>, packed: Buffer<'_>| match direction {
         Direction::Read => packed.copy_from(memory),
         Direction::Write => memory.copy_from(packed),
     };
-    let Series { start, len, count, stride } = series;
+    // Each copy waits for the GPU, so all the series make one.
     if data::device::driver().is_some() {
-        let layout = Layout::of_runs(&[Runs { offset: 0, len, count, stride }], 0);
-        let address = pointer(start.cast_unsigned());
-        if data::device::holds_any(address.addr(), 1, &layout) {
+        let runs =
+            |&Series { start, len, count, stride }| Runs { offset: start, len, count, stride };
+        let layout = Layout::of_runs(&Vec::from_iter(all.iter().map(runs)), 0);
+        if data::device::holds_any(0, 1, &layout) {
             // SAFETY: the caller's contract.
-            return copy(unsafe { Buffer::of(address, Elements::on_device(1), &layout) }, packed);
+            return copy(
+                unsafe { Buffer::of(pointer(0), Elements::on_device(1), &layout) },
+                packed,
+            );
         }
     }
-    for (index, start) in series.starts().enumerate() {
-        // SAFETY: the caller's contract.
-        let memory = unsafe { Buffer::from_raw_bytes(pointer(start.cast_unsigned()), len) };
-        copy(memory, packed.range(index * len, len));
+    let mut offset = 0;
+    for series in all {
+        for start in series.starts() {
+            // SAFETY: the caller's contract.
+            let memory =
+                unsafe { Buffer::from_raw_bytes(pointer(start.cast_unsigned()), series.len) };
+            copy(memory, packed.range(offset, series.len));
+            offset += series.len;
+        }
     }
 }
 

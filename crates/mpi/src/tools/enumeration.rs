@@ -8,7 +8,9 @@ use super::{Token, at, invalid_handle};
 use crate::{Mpi, Result};
 
 pub(super) const OF_ELEMENTS: Token = Token(2);
-const FIRST_OF_SETTINGS: usize = 3;
+/// Past the predefined handles of the standard ABI, and below the tokens of objects, so that
+/// either is refused.
+const FIRST_OF_SETTINGS: usize = 1 << 11;
 
 pub(super) fn of_setting(index: usize, setting: &Description) -> Token {
     if setting.choices.is_empty() { Token::NULL } else { Token(FIRST_OF_SETTINGS + index) }

@@ -33,6 +33,22 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// For a driver that no longer answers. What the processor cannot read is taken for a device's,
+    /// so that copying it gives the driver's error, and no fault.
+    #[cold]
+    fn guess(address: usize) -> Option<Allocation> {
+        // SAFETY: there is room for the one byte.
+        let read = unsafe { crate::cross_memory::read(std::process::id(), address, &mut 0, 1) };
+        read.is_err_and(|error| error.raw_os_error() == Some(libc::EFAULT)).then_some(Allocation {
+            kind: Kind::Device,
+            range: address..address,
+            id: 0,
+            device: 0,
+            context: None,
+            is_synchronous: false,
+        })
+    }
+
     /// Whether it came from `cuMemAlloc`. Only that can be shared by an [`IpcHandle`].
     pub fn is_classic(&self) -> bool {
         self.kind == Kind::Device && self.context.is_some()
@@ -64,7 +80,8 @@ impl Driver {
         let status = unsafe { ask(count, ATTRIBUTES.as_ptr(), places.as_ptr(), address) };
         let [memory, is_managed, context, id, is_synchronous, device, start, len] = values;
         let kind = match memory as u32 {
-            _ if status != CUDA_SUCCESS => return None,
+            _ if status == CUDA_ERROR_NOT_INITIALIZED => return None,
+            _ if status != CUDA_SUCCESS => return Allocation::guess(address),
             _ if is_managed != 0 => Kind::Managed,
             CU_MEMORYTYPE_DEVICE => Kind::Device,
             CU_MEMORYTYPE_HOST => Kind::Pinned,

@@ -62,10 +62,19 @@ impl Verbs {
         let suits_ring = purpose == Purpose::Frame && size <= SLOT && !link.outflow.peer_sleeps();
         let ring = link.ring_out.get().filter(|_| suits_ring && lane.rail == 0);
         let head = self.head(link, purpose, header, payload, sequence);
-        let sent = self.post_frame(link, &lane, &head, payload, ring);
-        if sent == Sent::Done {
+        let kept = || {
             let copy = Scratch::new(payload.len());
             copy.view().copy_from(payload);
+            copy
+        };
+        // Reading a GPU's memory is slow, so that is done once, and only if there is room.
+        let mut early = None;
+        let sent = self.post_frame(link, &lane, &head, ring, || match payload.is_on_device() {
+            true => early.insert(kept()).view(),
+            false => payload,
+        });
+        if sent == Sent::Done {
+            let copy = early.unwrap_or_else(kept);
             link.unacknowledged().push_back(Kept { purpose, header, payload: copy });
             link.outflow.sent(ring.is_none());
             self.counters.add(if ring.is_some() { Count::RingFrames } else { Count::SrqFrames }, 1);
@@ -83,7 +92,7 @@ impl Verbs {
             let sequence = link.outflow.count().wrapping_sub(left as u32);
             let head = self.head(link, *purpose, *header, payload.view(), sequence);
             let head = Head { is_repeat: true, ..head };
-            if self.post_frame(link, &lane, &head, payload.view(), None) == Sent::Full {
+            if self.post_frame(link, &lane, &head, None, || payload.view()) == Sent::Full {
                 return Sent::Full;
             }
             self.counters.add(Count::ResentFrames, 1);
@@ -106,15 +115,15 @@ impl Verbs {
     }
 
     #[inline(always)]
-    fn post_frame(
+    fn post_frame<'p>(
         &self,
         link: &Link,
         lane: &Lane,
         head: &Head,
-        payload: Buffer<'_>,
         ring: Option<u32>,
+        payload: impl FnOnce() -> Buffer<'p>,
     ) -> Sent {
-        let (size, reception) = (frame::size(payload.len()), link.reception.get());
+        let (size, reception) = (frame::size(head.len as usize), link.reception.get());
         let operation = ring.map_or(Operation::Send, |ring| {
             let start = ring_offset(self.links.len(), reception.window, ring);
             Operation::Write(
@@ -123,7 +132,7 @@ impl Verbs {
         });
         let sent = self.post_copy(link, lane, operation, size, Need::default(), |words| {
             let sender = if ring.is_some() { 0 } else { self.roster.me().0.into() };
-            frame::write(words, head, payload, sender, |end| self.roster.protect(end));
+            frame::write(words, head, payload(), sender, |end| self.roster.protect(end));
             if let (Some(_), Some((tail, rest))) = (ring, words.split_last_mut()) {
                 *tail = reception.seal.of(rest.iter().copied());
             }
