@@ -73,8 +73,11 @@ pub(super) fn slot_count(text: &str) -> Result<usize, Error> {
     })
 }
 
+/// The limit of the DNS.
+const MAX_NAME_BYTES: usize = 255;
+
 pub(super) fn host_name(text: &str) -> Result<String, Error> {
-    if is_word(text, "._-") || is_ipv6(text) {
+    if text.len() <= MAX_NAME_BYTES && (is_word(text, "._-") || is_ipv6(text)) {
         return Ok(text.into());
     }
     Err(Error::new(format!("{text:?} is not a host name")).with_help(

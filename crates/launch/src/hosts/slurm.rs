@@ -11,6 +11,8 @@ const NODES: &str = "SLURM_JOB_NODELIST";
 const COUNTS: [&str; 2] = ["SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"];
 /// Far above any cluster. It bounds what a mistyped range can expand to.
 const MAX_NODES: usize = 1 << 20;
+/// The brackets in one name, each of which is a level of recursion.
+const MAX_RANGES: usize = 8;
 
 /// The nodes and their slots, or `None` outside an allocation.
 pub(super) fn allocation(
@@ -51,7 +53,7 @@ pub(super) fn node_names(list: &str) -> Option<Vec<String>> {
     });
     let mut names = Vec::new();
     for pattern in patterns {
-        expand(pattern, &mut names)?;
+        (pattern.matches('[').count() <= MAX_RANGES).then(|| expand(pattern, &mut names))??;
     }
     Some(names)
 }

@@ -97,7 +97,8 @@ fn slurms_compressed_lists_are_expanded() {
         "r1n9-ib:1 r1n10-ib:1 r2n9-ib:1 r2n10-ib:1"
     );
     assert_eq!(slurm("a,b", "1").unwrap(), "a b");
-    for nodes in ["n[1-", "n[3-1]", "n[a]", "n[0-99999999999]", "a,,b", "-a"] {
+    let (deep, long) = ("n[1-4]".repeat(500), "n".repeat(300) + "[1-999999]");
+    for nodes in ["n[1-", "n[3-1]", "n[a]", "n[0-99999999999]", "a,,b", "-a", &deep, &long] {
         assert!(slurm(nodes, "1").is_err(), "{nodes}");
     }
     for tasks in ["1(x", "x", "1(x99999999999)"] {
