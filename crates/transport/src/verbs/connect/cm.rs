@@ -42,6 +42,7 @@ struct Call {
     is_accepted: bool,
     last_failure: Option<(Instant, String)>,
     failures: u32,
+    first_tried: Option<Instant>,
 }
 
 pub struct Cm {
@@ -74,11 +75,14 @@ impl Cm {
         Ok((self.address, ticket))
     }
 
-    pub(super) fn retire(&self, peer: Peer) {
+    /// A port that `is_down` is left alone: after one send there, Soft-RoCE never connects again.
+    pub(super) fn retire(&self, peer: Peer, is_down: bool) {
         if let Some(id) = self.calls.borrow_mut().remove(&peer).and_then(|call| call.id) {
             id.set_token(RETIRED);
-            // It may never have been connected.
-            let _ = id.disconnect();
+            if !is_down {
+                // It may never have been connected.
+                let _ = id.disconnect();
+            }
         }
     }
 
@@ -101,10 +105,13 @@ impl Verbs {
         let mut calls = cm.calls.borrow_mut();
         let call =
             calls.get_mut(&link.peer).filter(|it| it.id.is_none()).ok_or(Trouble::OutOfTurn)?;
+        let first_tried = *call.first_tried.get_or_insert_with(Instant::now);
         if let Some((when, why)) = call.last_failure.take() {
             call.failures += u32::from(when.elapsed() < PROMPT);
             if call.failures == MOST_FAILURES {
-                return Err(Trouble::Other(self.unreachable(link.peer, to.ip(), &why)));
+                let error = self.unreachable(link.peer, to.ip(), &why);
+                let is_late = first_tried.elapsed() >= self.side.timeout();
+                return Err(if is_late { Trouble::Lasting(error) } else { Trouble::Other(error) });
             }
         }
         (call.is_established, call.is_accepted) = (false, false);

@@ -82,11 +82,11 @@ impl Connector {
     }
 
     /// Drops what there is of a connection that is being made.
-    pub fn forget(&self, peer: Peer) {
+    pub fn forget(&self, peer: Peer, is_port_down: bool) {
         self.hellos.borrow_mut().remove(&peer);
         self.waiting.borrow_mut().remove(&peer);
         if let Method::Cm(cm) = &self.method {
-            cm.retire(peer);
+            cm.retire(peer, is_port_down);
         }
     }
 
@@ -112,6 +112,8 @@ enum Trouble {
     OutOfTurn,
     /// The XRC sender that was to serve has failed meanwhile.
     SenderGone,
+    /// It has taken so long that a repair does not try again.
+    Lasting(Error),
     Other(Error),
 }
 
@@ -296,7 +298,9 @@ impl Verbs {
             }
             Err(_) if self.closing.get() => {}
             Err(Trouble::OutOfTurn) => self.roster.garbled(peer, "a request that is out of turn"),
-            Err(Trouble::Other(error)) => self.roster.fail_unless_explained(error),
+            Err(Trouble::Other(error) | Trouble::Lasting(error)) => {
+                self.roster.fail_unless_explained(error)
+            }
             Err(Trouble::Call(error)) => {
                 let rail = &self.rails[0];
                 let attempt = format!("connect {} to {}", rail.port, self.roster.name(peer));
