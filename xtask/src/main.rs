@@ -41,7 +41,7 @@ usage: cargo xtask TASK
              --rounds N         how many times to run each, interleaved (default 9)
              --all              every row, not only the core ones
              --only TEXT,...    the rows whose label, such as 8:barrier, contains a TEXT
-             --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, intel, openmpi, mpich, mvapich
+             --mpis NAME,...    some of verbatim, mpich-abi, openmpi-abi, reliable, intel, openmpi, mpich, mvapich
              --far              with the cores apart, on a virtual machine that moves them
              --lab              instead, over RDMA in the lab, beside perftest
              --suites           instead, IMB and OSU beside their own MPIs

@@ -41,7 +41,7 @@ pub const ALL: [Application; 7] = [
             's/^(CommWorldProcs|HPL_[ABX]norm.|PTRANS_residual|MPIRandomAccess.*_Errors|MPIFFT_N)=/\\1 /p' \
             hpccoutf.txt",
         results: 10,
-        clock: Some("sed -n 's/^MPIRandomAccess_time=//p' hpccoutf.txt"),
+        clock: None,
         tolerance: 1e-5,
     },
     Application {

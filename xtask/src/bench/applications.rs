@@ -28,7 +28,7 @@ pub fn run(options: &Options) -> Result<()> {
             let mut results = [Results::new(), Results::new()];
             for turn in [round % 2, 1 - round % 2] {
                 let mpiexec = match turn {
-                    0 => Command::new(paths::dist().join("bin/mpiexec")),
+                    0 => unbound_mpiexec(),
                     _ => application.own_mpiexec(ranks > CORES),
                 };
                 let (seconds, in_loop, computed) = time(application, mpiexec, ranks)?;
@@ -50,6 +50,13 @@ pub fn run(options: &Options) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The applications' own MPIs bind no rank either.
+fn unbound_mpiexec() -> Command {
+    let mut mpiexec = Command::new(paths::dist().join("bin/mpiexec"));
+    mpiexec.args(["--bind-to", "none"]);
+    mpiexec
 }
 
 /// The seconds of the launch and of its main loop, and what it computed.

@@ -17,6 +17,8 @@ pub enum Mpi {
     Verbatim,
     /// Verbatim, under the binary that this peer built.
     AbiOf(Peer),
+    /// Verbatim, with its checksums on.
+    Reliable,
     Peer(Peer),
 }
 
@@ -39,7 +41,8 @@ const MVAPICH_YIELDS: Settings = &[
 
 impl Mpi {
     pub fn all() -> impl Iterator<Item = Mpi> {
-        let ours = [Mpi::Verbatim, Mpi::AbiOf(Peer::Mpich), Mpi::AbiOf(Peer::OpenMpi)];
+        let ours =
+            [Mpi::Verbatim, Mpi::AbiOf(Peer::Mpich), Mpi::AbiOf(Peer::OpenMpi), Mpi::Reliable];
         ours.into_iter().chain(Peer::ALL.iter().copied().map(Mpi::Peer))
     }
 
@@ -52,6 +55,7 @@ impl Mpi {
             Mpi::Verbatim => "verbatim",
             Mpi::AbiOf(Peer::OpenMpi) => "openmpi-abi",
             Mpi::AbiOf(_) => "mpich-abi",
+            Mpi::Reliable => "reliable",
             Mpi::Peer(peer) => peer.name(),
         }
     }
@@ -59,7 +63,11 @@ impl Mpi {
     /// Sets of documented settings that help a peer. No one set is best on every row, so all are
     /// run and each row counts the fastest. Verbatim runs with its defaults only.
     pub fn tunings(self, stage: Stage) -> &'static [Settings] {
-        let Mpi::Peer(peer) = self else { return &[DEFAULTS] };
+        let peer = match self {
+            Mpi::Peer(peer) => peer,
+            Mpi::Reliable => return &[&[("VERBATIM_RELIABLE", "on")]],
+            Mpi::Verbatim | Mpi::AbiOf(_) => return &[DEFAULTS],
+        };
         if stage.mode == Mode::Tcp {
             return tcp::tunings(peer);
         }
@@ -118,7 +126,7 @@ impl Mpi {
         let places: Vec<_> = cpus.iter().cycle().take(ranks).map(usize::to_string).collect();
         match self {
             // These bind within the CPUs that they inherit. The others take the whole machine.
-            Mpi::Verbatim | Mpi::AbiOf(_) | Mpi::Peer(Peer::Intel) => {}
+            Mpi::Verbatim | Mpi::AbiOf(_) | Mpi::Reliable | Mpi::Peer(Peer::Intel) => {}
             Mpi::Peer(Peer::Mpich | Peer::Mvapich) => {
                 mpiexec.arg("-bind-to").arg(format!("user:{}", places.join(",")));
             }

@@ -14,7 +14,7 @@ const CORE: &str = "2:latency-8B 2:latency-1KiB 2:latency-64KiB 2:latency-4MiB 2
 
 /// One byte more takes another path: out of the frame's own line, into a second piece, into longer
 /// pieces, and past the eager limit.
-const THRESHOLDS: [usize; 4] = [32, 4 * KIB, 16 * KIB, 64 * KIB];
+const THRESHOLDS: [usize; 4] = [32, 6 * KIB, 16 * KIB, 64 * KIB];
 
 const COLLECTIVES: &str = "bcast gather gatherv scatter scatterv allgather allgatherv alltoall \
     alltoallv alltoallw reduce allreduce reduce-scatter reduce-scatter-block scan exscan";
@@ -65,8 +65,9 @@ pub fn all() -> Vec<Row> {
     };
     let (pair, tcp) = ((2, Mode::Shared), (2, Mode::Tcp));
     let mut sizes: Vec<_> = (0..=26).map(|power| 1 << power).collect();
-    sizes.extend(THRESHOLDS.map(|bytes| bytes + 1));
+    sizes.extend(THRESHOLDS.into_iter().flat_map(|bytes| [bytes, bytes + 1]));
     sizes.sort_unstable();
+    sizes.dedup();
     add("latency", pair, "latency", &sizes);
     add("rewritten buffers", pair, "fresh", &[8, KIB, 16 * KIB, 64 * KIB, MIB, 4 * MIB]);
     add("one way", pair, "rate", &[8, 64, KIB, 16 * KIB]);
@@ -80,6 +81,8 @@ pub fn all() -> Vec<Row> {
     add("overlap", pair, "overlap-exchange overlap-allreduce", &[16 * KIB, MIB]);
     add("one-sided", pair, "put get", &[8, 64 * KIB, 4 * MIB]);
     add("one-sided", pair, "put-created get-created accumulate", &[8, 64 * KIB]);
+    // Too long for a waiting target to copy.
+    add("one-sided", pair, "put-created get-created", &[256]);
     add("one-sided", pair, "fetch-and-op compare-and-swap", &[0]);
     add("files", pair, "write-all", &[64, 4 * KIB]);
     for (family, ranks) in [

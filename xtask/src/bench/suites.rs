@@ -25,7 +25,7 @@ enum Suite {
     Osu(&'static str),
 }
 
-const SUITES: [Suite; 9] = [
+const SUITES: [Suite; 11] = [
     Suite::Imb("PingPong", 2),
     Suite::Imb("Exchange", 3),
     Suite::Imb("Allreduce", 3),
@@ -33,6 +33,8 @@ const SUITES: [Suite; 9] = [
     Suite::Osu("pt2pt/osu_latency"),
     Suite::Osu("pt2pt/osu_bw"),
     Suite::Osu("pt2pt/osu_bibw"),
+    Suite::Osu("collective/osu_bcast"),
+    Suite::Osu("collective/osu_reduce"),
     Suite::Osu("collective/osu_allreduce"),
     Suite::Osu("collective/osu_allgather"),
 ];

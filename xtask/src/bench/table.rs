@@ -11,7 +11,8 @@ use super::statistics::{summary, three_digits};
 const LEGEND: &str = "\
 Microseconds for one operation: the median of the rounds, ± half the range of their middle half.
 A letter marks the settings that were fastest for that peer on that row.
-An -abi column is Verbatim under that peer's binary, with its paired ratio to the standard ABI.
+An -abi column is Verbatim under that peer's binary, and reliable is with VERBATIM_RELIABLE=on.
+Each has its paired ratio to the verbatim column.
 floor: a cache line between the cores, a memcpy or a raw socket, with = if the best peer is at it.
 ratio: Verbatim's median over the best peer's. paired: the median of that ratio round by round.";
 
@@ -24,7 +25,7 @@ pub fn print(mpis: &[Mpi], lines: &[Line<'_>]) {
     let mut table = vec![header];
     for line in lines {
         let mut text = |cell: &Cell<'_>| match (cell.entry.mpi, line.cell(Mpi::Verbatim)) {
-            (Mpi::AbiOf(_), Some(standard)) => {
+            (Mpi::AbiOf(_) | Mpi::Reliable, Some(standard)) => {
                 format!("{} ×{:.2}", text(cell), cell.over(standard))
             }
             _ => text(cell) + &notes.mark(cell.entry),

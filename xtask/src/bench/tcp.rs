@@ -18,7 +18,9 @@ const BUDGET_MICROSECONDS: f64 = 40_000.0;
 /// What keeps an MPI off shared memory and on loopback.
 fn confinement(mpi: Mpi) -> Settings {
     match mpi {
-        Mpi::Verbatim | Mpi::AbiOf(_) => &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")],
+        Mpi::Verbatim | Mpi::AbiOf(_) | Mpi::Reliable => {
+            &[("VERBATIM_SHM", "off"), ("VERBATIM_NETWORK", "tcp")]
+        }
         Mpi::Peer(_) => &[
             ("OMPI_MCA_btl", "self,tcp"),
             ("OMPI_MCA_btl_tcp_if_include", "lo"),
