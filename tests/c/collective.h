@@ -27,8 +27,9 @@ struct trial {
 enum { HAS_ROOT = 1, HAS_IN_PLACE = 2, HAS_BLOCK_PER_RANK = 4 };
 
 // Element `index` of the block that one rank has for another. Never BLANK.
+// It rises with `from`, for up to 64 ranks.
 static inline int element(int from, int to, int index) {
-    return (int)((((unsigned)from * 131 + (unsigned)to) * 1000003 + (unsigned)index) & INT_MAX);
+    return (int)((((unsigned)from * 131 + (unsigned)to) * 200003 + (unsigned)index) & INT_MAX);
 }
 
 static inline void fill_block(int *block, int count, int from, int to) {

@@ -4,6 +4,7 @@
 //! is probably testing something that the standard does not promise.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
@@ -11,7 +12,7 @@ use xtask::paths;
 use xtask::peers::{MPICH_YIELDS, Peer, Settings};
 use xtask::process::{Outcome, Run};
 
-use crate::compile::{Workshop, mpicc, mpich_mpicc, ours};
+use crate::compile::{STRICT, Workshop, mpicc, mpich_mpicc, ours, program};
 use crate::job::{Binding, Job, LONG_TIME_LIMIT, TIME_LIMIT, mentions};
 use crate::open_mpi::Release;
 use crate::test;
@@ -74,6 +75,7 @@ const FOR_OPEN_MPI: &[&str] = &[
 /// The programs that are erroneous on purpose, and what `--check` must say of each.
 const FINDINGS: &[(&str, &str)] = &[
     ("coll_arguments", "(send_and_receive_disagree): the ranks disagree on the amount of data"),
+    ("graph_corners", "(wrong_topology): the ranks disagree on the amount of data"),
     ("request_corners", "(a_persistent_collective_fails_each_time): the ranks disagree"),
     ("window_promises", "windows not freed, from MPI_Win_create_dynamic"),
 ];
@@ -110,6 +112,9 @@ pub fn tests() -> Vec<Trial> {
             add("standard_abi", kind == Kind::Long, with_standard_abi);
             add("mpich_abi", kind == Kind::Long, with_mpich_abi);
             if kind != Kind::Long {
+                if stem.to_string().starts_with("coll_") {
+                    add("on_a_large_node", stem.to_string() != "coll_mixed", on_a_large_node);
+                }
                 add("checked", true, under_check);
                 add("address_sanitizer", true, with_address_sanitizer);
                 add("mpich_abi_on_every_path", true, with_mpich_abi_on_every_path);
@@ -144,6 +149,18 @@ fn with_mpich_abi_on_every_path(workshop: &Workshop, source: &Path, kind: Kind) 
 fn with_open_mpi(release: Release, workshop: &Workshop, source: &Path, kind: Kind) -> Result<()> {
     let program = workshop.build(&mut release.cc_for_all_of_mpi()?, source)?;
     launch_all(Job::new(workshop, Binding::OpenMpi)?, &program, kind, FEW_LAUNCHES)
+}
+
+/// Several ranks with a core each, and then more than a board serves, whatever this machine has.
+fn on_a_large_node(workshop: &Workshop, source: &Path, _: Kind) -> Result<()> {
+    let mut cc = Command::new("cc");
+    let cpus =
+        workshop.build(cc.args(STRICT).args(["-shared", "-fPIC"]), &program("many_cpus.c"))?;
+    let (preload, program) =
+        (format!("LD_PRELOAD={}", cpus.display()), workshop.build(&mut mpicc(), source)?);
+    let launch =
+        |ranks| launch_plainly(&["-x", &preload], (ranks, &[("VERBATIM_SPIN_US", "0")]), &program);
+    [5, 35].into_iter().try_for_each(|ranks| is_silent(launch(ranks)?.success()?))
 }
 
 fn under_check(workshop: &Workshop, source: &Path, _: Kind) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct Card {
     pub boards: usize,
     /// The bytes of its second-level cache are 2 to this power, or up to twice that.
     pub cache_order: u8,
+    /// The processor package of its first CPU.
+    pub package: u16,
     pub expects_gpu: bool,
     /// CPUs' worth of time that its cgroup allows.
     pub quota: Option<usize>,
@@ -55,6 +57,7 @@ impl Card {
         }
         writer.number(self.expects_gpu.into());
         writer.number(self.cache_order.into());
+        writer.number(self.package.into());
         let settings =
             [self.shm.into(), self.reliable.into(), self.network as usize, self.rings, self.boards];
         let process = [contact.pid as usize, contact.token_address, self.quota.unwrap_or(0)];
@@ -81,6 +84,7 @@ impl Card {
         let token = reader.number()?;
         let expects_gpu = reader.number::<u8>()? != 0;
         let cache_order = reader.number().filter(|&order| u32::from(order) < usize::BITS)?;
+        let package = reader.number()?;
         let [shm, reliable, network]: [u8; 3] =
             [reader.number()?, reader.number()?, reader.number()?];
         let &(_, network) = NetworkName::ALL.iter().find(|(_, name)| *name as u8 == network)?;
@@ -99,6 +103,7 @@ impl Card {
             rings,
             boards,
             cache_order,
+            package,
             expects_gpu,
             quota,
             cpus,
@@ -170,6 +175,7 @@ pub mod tests {
             rings: 16,
             boards: 0,
             cache_order: 20,
+            package: 1,
             expects_gpu: true,
             quota: None,
             cpus: runs(cpus),

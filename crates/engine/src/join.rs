@@ -9,7 +9,7 @@ use std::time::Duration;
 use boot::settings::{NetworkName, Settings};
 use boot::{Error, Job};
 use proto::{Endpoint, Limits, Peer};
-use sys::topology::{Caches, SYSFS};
+use sys::topology::{Caches, Confinement, Resource, SYSFS};
 use transport::net::{Candidates, Carrier, Choice, Network, Roster, Secret};
 
 use crate::abroad::{JobId, Name, Passport};
@@ -26,7 +26,8 @@ impl Engine {
         let me = Peer(job.rank());
         let opening = Opening::new()?;
         let cpus = sys::topology::allowed_cpus();
-        let caches = Caches::of(Path::new(SYSFS), cpus.first().copied().unwrap_or(0));
+        let (sysfs, cpu) = (Path::new(SYSFS), cpus.first().copied().unwrap_or(0));
+        let caches = Caches::of(sysfs, cpu);
         let mine = Card {
             host: sys::host::name(),
             identity: sys::host::identity().map_err(cannot("identify this node from /proc"))?,
@@ -39,6 +40,10 @@ impl Engine {
             // What is read from a board cannot be sent again.
             boards: if settings.reliable { 0 } else { settings.shm_boards },
             cache_order: caches.second_level.ilog2() as u8,
+            package: match Resource::Package.confinement(sysfs, &[cpu]) {
+                Some(Confinement::Within(lowest_cpu)) => lowest_cpu as u16,
+                _ => 0,
+            },
             expects_gpu: settings.cuda && sys::cuda::is_likely(),
             quota: sys::topology::cpu_quota(),
             cpus: card::runs(&cpus),

@@ -72,6 +72,16 @@ impl Engine {
         self.places.nodes.get(peer.index()).copied().unwrap_or_else(abroad)
     }
 
+    /// The processor package of a peer on this node.
+    pub fn package_of(&self, peer: Peer) -> u16 {
+        self.places.packages[self.places.neighbours.partition_point(|&it| it < peer)]
+    }
+
+    /// The threads of this rank that sleep in a wait.
+    pub fn napping_threads(&self) -> usize {
+        self.links.sleepers.count()
+    }
+
     /// Whether the peer is on this node, which a process of another job never is.
     pub fn shares_node(&self, peer: Peer) -> bool {
         self.node_of(peer) == self.node_of(self.me)

@@ -19,6 +19,8 @@ pub struct Places {
     pub node_count: usize,
     /// The ranks of this rank's node, ascending.
     pub neighbours: Box<[Peer]>,
+    /// Their processor packages.
+    pub packages: Box<[u16]>,
     /// Whether ranks outnumber the cores of this rank's kernel, and of any.
     pub is_crowded_here: bool,
     pub is_crowded_anywhere: bool,
@@ -35,9 +37,11 @@ impl Places {
         let crowded: Vec<_> = kernels.iter().filter(|ranks| is_crowded(ranks, cards)).collect();
         let ids = numbers(&nodes, cards.len());
         let here = kernels.iter().find(|ranks| ranks.contains(&me)).expect("each has a kernel");
+        let neighbours = nodes[ids[me.index()] as usize].as_slice();
         Places {
             node_count: nodes.len(),
-            neighbours: nodes[ids[me.index()] as usize].as_slice().into(),
+            neighbours: neighbours.into(),
+            packages: neighbours.iter().map(|peer| cards[peer.index()].package).collect(),
             nodes: ids.into_iter().map(NodeId).collect(),
             is_crowded_here: crowded.iter().any(|ranks| ranks.contains(&me)),
             is_crowded_anywhere: !crowded.is_empty(),

@@ -13,6 +13,7 @@ use crate::lock::{self, unlocked};
 pub struct Sleepers {
     has_doorkeeper: Cell<bool>,
     others: RefCell<Vec<Thread>>,
+    count: Cell<usize>,
 }
 
 impl Sleepers {
@@ -21,8 +22,14 @@ impl Sleepers {
         self.has_doorkeeper.get()
     }
 
+    /// With those that have been woken, and wait for the lock.
+    pub fn count(&self) -> usize {
+        self.count.get()
+    }
+
     /// Sleeps for at most `limit`, as `await_ring` does.
     pub fn nap(&self, limit: Duration, await_ring: impl FnOnce()) {
+        self.count.update(|count| count + 1);
         if self.has_doorkeeper.replace(true) {
             let me = thread::current();
             self.others.borrow_mut().push(me.clone());
@@ -33,6 +40,7 @@ impl Sleepers {
             self.has_doorkeeper.set(false);
             self.others.borrow_mut().drain(..).for_each(|other| other.unpark());
         }
+        self.count.update(|count| count - 1);
         lock::discount_visit();
     }
 }

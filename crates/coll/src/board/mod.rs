@@ -89,7 +89,12 @@ const SHORT_PIPELINE: usize = 4;
 /// Whether a group of `size` ranks on one node is better served by a board than by messages.
 #[inline]
 pub fn suits(size: usize, crowded: bool) -> bool {
-    (2..=if crowded { MAX_CROWDED_RANKS } else { MAX_RANKS }).contains(&size)
+    (2..=most_ranks(crowded)).contains(&size)
+}
+
+#[inline]
+pub fn most_ranks(crowded: bool) -> usize {
+    if crowded { MAX_CROWDED_RANKS } else { MAX_RANKS }
 }
 
 /// Whether the board can reduce elements of `unit` bytes: a cell must hold one for each rank.

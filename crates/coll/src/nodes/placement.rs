@@ -37,6 +37,19 @@ impl Placement {
         Some(Placement { in_rank_order: nodes.is_sorted(), seated, starts, nodes, fullest })
     }
 
+    /// For ranks that share one node, and are more than the `most` that a board serves. Those of each
+    /// processor package are cut into equal parts that fit, and each part counts as a node.
+    pub fn of_one_node<P: Hash + Eq + Copy>(packages: &[P], most: usize) -> Option<Placement> {
+        let mut counts = HashMap::<P, (usize, usize)>::new();
+        packages.iter().for_each(|&package| counts.entry(package).or_default().0 += 1);
+        let part = |&package: &P| {
+            let (all, earlier) = counts.entry(package).or_default();
+            *earlier += 1;
+            (package, (*earlier - 1) * all.div_ceil(most) / *all)
+        };
+        (packages.len() > most).then(|| Placement::new(packages.iter().map(part)))?
+    }
+
     pub fn node_of(&self, rank: usize) -> usize {
         self.nodes[rank]
     }
@@ -71,5 +84,24 @@ impl Placement {
     /// The most ranks on one node.
     pub(super) fn fullest(&self) -> usize {
         self.fullest
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_node_is_cut_along_its_packages() {
+        let parts = |packages: &[u8]| {
+            let cut = Placement::of_one_node(packages, 3)?;
+            Some(Vec::from_iter((0..cut.nodes()).map(|node| cut.members(node).to_vec())))
+        };
+        assert_eq!(parts(&[0, 1, 0]), None);
+        assert_eq!(parts(&[0; 4]), Some(vec![vec![0, 1], vec![2, 3]]));
+        assert_eq!(
+            parts(&[7, 2, 7, 2, 7, 2, 7]),
+            Some(vec![vec![0, 2], vec![1, 3, 5], vec![4, 6]])
+        );
     }
 }

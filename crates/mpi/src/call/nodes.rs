@@ -1,4 +1,4 @@
-//! What a communicator that spans nodes needs for collectives with leaders.
+//! What a communicator that spans nodes, or is too large for one board, needs for collectives with leaders.
 
 use std::rc::Rc;
 
@@ -37,9 +37,16 @@ impl Call<'_> {
 
     async fn spread(&self) -> Option<Spread> {
         let (engine, channel) = (self.mpi.engine(), &self.comm.channel);
-        let nodes = channel.peers().iter().map(|&peer| engine.node_of(peer));
-        let placement = &channel.collectives.placement;
-        let placement = placement.get_or_init(|| Placement::new(nodes).map(Rc::new)).clone()?;
+        let peers = || channel.peers().iter().copied();
+        let place = || match peers().all(|peer| engine.shares_node(peer)) {
+            true => Placement::of_one_node(
+                &Vec::from_iter(peers().map(|peer| engine.package_of(peer))),
+                coll::board::most_ranks(engine.is_crowded()),
+            ),
+            false => Placement::new(peers().map(|peer| engine.node_of(peer))),
+        };
+        let placement =
+            channel.collectives.placement.get_or_init(|| place().map(Rc::new)).clone()?;
         let members = placement.members(placement.node_of(channel.rank()));
         let subset = Some((placement.place_of(channel.rank()), members));
         let board = NodeBoard::lease(&CallLink { subset, ..self.link() }).await;

@@ -1,7 +1,7 @@
 //! Flags and cells for collectives within a node.
 //!
 //! Each rank has a small pool of boards. A communicator leases one from every member; only its
-//! owner writes to it. Peers may still be reading when the owner is done, so a board is used again
+//! owner writes to it, except for a relay's cells. Peers may still be reading when the owner is done, so a board is used again
 //! only after every member has signed off from it.
 
 use std::cell::UnsafeCell;

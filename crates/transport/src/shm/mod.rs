@@ -152,6 +152,8 @@ impl Shm {
             sulk: Cell::new(0),
         });
         let inbox = segments.inbox(me);
+        let returned = (0..).map(Peer).take(contacts.len());
+        let returned = returned.map(|peer| &segments.front(peer).trays_returned.0);
         let unused = |_| Incoming { queue: Cell::new(inbox), head: Cell::default() };
         Ok(Shm {
             me,
@@ -162,7 +164,7 @@ impl Shm {
             crowded,
             pulling,
             boards: RefCell::new(vec![board::Lease::Free; geometry.boards]),
-            trays: Trays::new(segments.trays(), me, geometry.trays_per_rank()),
+            trays: Trays::new(segments.trays(), me, returned.collect()),
             segments,
             identity,
         })
@@ -201,7 +203,9 @@ impl Shm {
                             return (self.me, self.start_polling(header.word));
                         };
                         let flow = consume(from, header, payload);
-                        tray.into_iter().for_each(|tray| self.trays.keep(tray));
+                        if let Some(tray) = tray {
+                            self.trays.keep(tray);
+                        }
                         (from, flow)
                     })
                 };
@@ -234,7 +238,9 @@ impl Shm {
                 |from, header, payload| {
                     let (from, payload, tray) = self.unwrap(from, payload)?;
                     let taken = take(from, header, payload)?;
-                    tray.into_iter().for_each(|tray| self.trays.keep(tray));
+                    if let Some(tray) = tray {
+                        self.trays.keep(tray);
+                    }
                     Some((from, taken))
                 },
             )

@@ -29,6 +29,7 @@ const QUEUE_HEAD_BYTES: usize = size_of::<queue::Queue<SLOTS, ()>>();
 const MIN_QUEUE_BYTES: usize = 256 << 10;
 /// A second-level cache of another size counts as the nearest of these.
 const CACHE_BYTES: [usize; 2] = [256 << 10, 2 << 20];
+const _: () = assert!(CACHE_BYTES[1] / 2 / TRAY_BYTES <= u32::BITS as usize);
 
 /// A segment begins on a page of its own, whatever the page size, so first touch can place it.
 const SEGMENT_ALIGNMENT: usize = 64 << 10;
@@ -47,6 +48,8 @@ pub struct Front {
     pub notices: Apart<Notices>,
     pub rings_claimed: Apart<AtomicU32>,
     pub(super) desk: Apart<Desk>,
+    /// A bit for each of the owner's first trays that a peer has given back.
+    pub trays_returned: Apart<AtomicU32>,
 }
 
 /// The same on every rank of a node.
@@ -69,7 +72,7 @@ impl Geometry {
     }
 
     /// They fill half the cache, and leave the rest to the program's buffers.
-    pub(super) fn trays_per_rank(self) -> usize {
+    fn trays_per_rank(self) -> usize {
         self.cache_bytes() / 2 / TRAY_BYTES
     }
 
