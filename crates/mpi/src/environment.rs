@@ -84,7 +84,7 @@ pub fn finalize(mpi: &'static Mpi) -> Result<()> {
     check::await_comparisons(mpi);
     // Nobody leaves while another still needs it to send, or to answer an offer.
     let world = mpi.comms.get("comm", COMM_WORLD)?;
-    call::blocking(mpi, &world, async |call| coll::message::barrier(&call.link()).await)?;
+    call::last(mpi, &world, async |call| coll::message::barrier(&call.link()).await)?;
     if check::is_on() {
         check::report_leaks_together(mpi, &world)?;
     }

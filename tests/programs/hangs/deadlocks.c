@@ -302,3 +302,41 @@ void after_real_work(void) {
                      IGNORE);
     MPI_Recv(results, 1, MPI_INT, previous, 1, WORLD, IGNORE);
 }
+
+// Over messages, the barrier of MPI_Finalize must not pass for the program's own.
+//$ -n 3 -x VERBATIM_SHM=off -x VERBATIM_NETWORK=tcp
+//> rank 0: MPI_Finalize at cases.h:N (main)
+//> ranks 1-2: MPI_Barrier at deadlocks.c:N (one_barrier_too_many)
+void one_barrier_too_many(void) {
+    MPI_Barrier(WORLD);
+    if (rank > 0)
+        MPI_Barrier(WORLD);
+    numbers[0]++;
+}
+
+//$ -n 2 -x VERBATIM_SHM_BOARDS=0
+//> rank 1: MPI_Allreduce at deadlocks.c:N (last_reduction_is_skipped)
+void last_reduction_is_skipped(void) {
+    if (rank > 0)
+        MPI_Allreduce(numbers, results, 1, MPI_INT, MPI_SUM, WORLD);
+    numbers[0]++;
+}
+
+//$ -n 1
+//> with tag 9 on MPI_COMM_WORLD
+void the_last_of_many_requests(void) {
+    MPI_Request requests[10];
+    for (int tag = 0; tag < 10; tag++)
+        MPI_Irecv(results + tag, 1, MPI_INT, 0, tag, WORLD, requests + tag);
+    MPI_Wait(requests + 9, IGNORE);
+}
+
+//$ -n 2
+//> with tag 4 on halo
+void communicator_is_freed(void) {
+    MPI_Request request;
+    MPI_Comm halo = named_copy("halo");
+    MPI_Irecv(results, 1, MPI_INT, next, 4, halo, &request);
+    MPI_Comm_free(&halo);
+    MPI_Wait(&request, IGNORE);
+}

@@ -133,6 +133,20 @@ void buffer_used_again(void) {
     MPI_Wait(&request, IGNORE);
 }
 
+//$ -n 2
+//> the send buffer was changed before the operation
+void exchanged_buffer_changed(void) {
+    MPI_Request request;
+    if (rank == 1)
+        MPI_Barrier(WORLD);
+    MPI_Isendrecv(numbers, 4, MPI_INT, next, 0, results, 4, MPI_INT, next, 0, WORLD, &request);
+    if (rank == 0) {
+        numbers[0]++;
+        MPI_Barrier(WORLD);
+    }
+    MPI_Wait(&request, IGNORE);
+}
+
 //$ -n 1
 //> MPI_Start at misuses.c:N (persistent_buffer_changed): the send buffer was changed
 void persistent_buffer_changed(void) {

@@ -174,6 +174,13 @@ static void *sleep_and_send(void *comm) {
 void thread_sends_late(void) { beside_a_receive(sleep_and_send, WORLD); }
 
 //$ -n 2
+//> the job goes on, since another thread of ranks 0-1 may yet call MPI
+void thread_is_named_like_the_library(void) {
+    pthread_setname_np(pthread_self(), "verbatim-demo");
+    thread_sends_late();
+}
+
+//$ -n 2
 void nobody_calls_at_a_port(void) {
     char port[MPI_MAX_PORT_NAME];
     MPI_Info info;

@@ -62,6 +62,13 @@ pub(super) fn explain(
             format!("{host} has Verbatim {version}, but mpiexec is Verbatim {VERSION}"),
             format!("install the same version as {:?} on every host", method.executable),
         ),
+        Trouble::Dropped(_) if let Some(last) = last_words(said) => {
+            let error = Error::new(format!("lost the connection to {host}: {last}"));
+            return Failure::new(
+                GENERAL,
+                error.with_help("see `dmesg` there for a lack of memory"),
+            );
+        }
         Trouble::Dropped(status) => {
             (format!("lost the connection to {host}: {program} {}", ended(*status)), is_it_up)
         }
@@ -79,6 +86,11 @@ pub(super) fn explain(
         message += &format!("\n  | {}", line.replace(char::is_control, " "));
     }
     Failure::new(GENERAL, Error::new(message).with_help(help))
+}
+
+/// Why the agent ended, if its guard could still say so.
+fn last_words(said: &str) -> Option<&str> {
+    said.lines().find_map(|line| line.strip_prefix("error: the job has ended: "))
 }
 
 /// When one task of a step fails, srun ends the others. It names that task's node first.

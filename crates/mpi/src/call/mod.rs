@@ -207,6 +207,13 @@ pub fn blocking<T>(
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
 }
 
+/// For `MPI_Finalize`. No other call has its tag, so a rank that is still in one is not let go.
+pub fn last(mpi: &'static Mpi, comm: &Comm, body: impl AsyncFnOnce(&Call<'_>)) -> Result<()> {
+    let call = Call { tag: Tag(TAG_UB as u32 + 1), ..Call::new(mpi, comm) };
+    finish(mpi, body(&call));
+    call.conclude(())
+}
+
 /// Waits for the steps of a call that is [`Call::apart`].
 pub fn finish<T>(mpi: &Mpi, steps: impl Future<Output = T>) -> T {
     let mut steps = pin!(steps);

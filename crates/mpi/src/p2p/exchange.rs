@@ -9,7 +9,7 @@ use crate::call::{Outcome, Wakeup};
 use crate::channel::Lane;
 use crate::comm::Comm;
 use crate::snapshot::Snapshot;
-use crate::{Data, Handle, Mpi, Result, Status, Statuses, request};
+use crate::{Data, Handle, Mpi, Result, Status, Statuses, check, request};
 
 pub fn sendrecv(
     mpi: &Mpi,
@@ -61,7 +61,9 @@ pub fn isendrecv(
     request::spawn_parking(mpi, |wakeup| async move {
         let sending = send::start(mpi, &outgoing, dest, send_tag, &comm, Mode::Standard);
         let receiving = Receiving::start(mpi, &incoming, source, receive_tag, &comm);
-        conclude(wakeup, sending, receiving).await
+        completion(wakeup, sending).await;
+        sending.filter(|_| check::is_on()).inspect(|&sending| check::sent(mpi, sending));
+        conclude(wakeup, receiving).await
     })
 }
 
@@ -81,7 +83,8 @@ pub fn isendrecv_replace(
             Err(error) => return (Status::BLANK, Err(error.on(&comm))),
         };
         let receiving = Receiving::start(mpi, &data, source, receive_tag, &comm);
-        conclude(wakeup, snapshot.as_ref().map(Snapshot::transfer), receiving).await
+        completion(wakeup, snapshot.as_ref().map(Snapshot::transfer)).await;
+        conclude(wakeup, receiving).await
     })
 }
 
@@ -97,8 +100,7 @@ fn send_copy(
     Snapshot::send(mpi, peer, envelope, data)
 }
 
-async fn conclude(wakeup: Wakeup, sending: Option<TransferId>, receiving: Receiving) -> Outcome {
-    completion(wakeup, sending).await;
+async fn conclude(wakeup: Wakeup, receiving: Receiving) -> Outcome {
     let mut status = Status::BLANK;
     let result = receiving.report(completion(wakeup, receiving.transfer).await, &mut status, 0);
     (status, result)

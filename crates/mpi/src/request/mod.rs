@@ -15,10 +15,11 @@ use crate::constants::{Class, REQUEST_NULL};
 use crate::generalized_request::Generalized;
 use crate::p2p::Receiving;
 use crate::table::Fate;
+use crate::watch::Purpose;
 use crate::{Error, Handle, Mpi, Result, Status, Statuses};
 pub use complete::*;
 pub use follow::{Follower, follow};
-pub(crate) use outstanding::{has_running_generalized, transfers};
+pub(crate) use outstanding::{each_receiving_comm, has_running_generalized, transfers};
 pub(crate) use persistent::{Persistent, persist, persist_shared, persistent};
 pub use persistent::{start, startall};
 pub(crate) use search::Bookmark;
@@ -206,23 +207,24 @@ fn retire(
         )?;
         match attempt {
             Attempt::Retired(result) => return result,
-            Attempt::Pending => await_end(mpi, name, *handle)?,
+            Attempt::Pending(transfer) => await_end(mpi, name, *handle, transfer)?,
             Attempt::Generalized(it) => return it.retire(mpi, handle, statuses, place),
         }
     }
 }
 
 #[inline(never)]
-fn await_end(mpi: &Mpi, name: &str, request: Handle) -> Result<()> {
-    mpi.wait(|| match state(mpi, name, request) {
+fn await_end(mpi: &Mpi, name: &str, request: Handle, transfer: Option<TransferId>) -> Result<()> {
+    let has_ended = || match state(mpi, name, request) {
         Ok(State::Pending) => None,
         ended => Some(ended.map(drop)),
-    })
+    };
+    mpi.watch.with_purpose(transfer.map(Purpose::Transfer), || mpi.wait(has_ended))
 }
 
 enum Attempt {
     Retired(Result<()>),
-    Pending,
+    Pending(Option<TransferId>),
     /// It is complete, and its callbacks run outside the table.
     Generalized(Rc<Generalized>),
 }
@@ -237,12 +239,12 @@ impl Request {
     ) -> (Attempt, Fate) {
         let completion = match (self.activity.transfer(), &self.activity) {
             (Some(transfer), _) => match mpi.engine().reap(transfer) {
-                None => return (Attempt::Pending, Fate::Kept),
+                None => return (Attempt::Pending(Some(transfer)), Fate::Kept),
                 completion => completion,
             },
             (None, Activity::Send(_)) => None,
             (None, activity) if activity.state(mpi) == State::Pending => {
-                return (Attempt::Pending, Fate::Kept);
+                return (Attempt::Pending(None), Fate::Kept);
             }
             (None, Activity::Generalized(it)) => {
                 return (Attempt::Generalized(it.clone()), Fate::Kept);

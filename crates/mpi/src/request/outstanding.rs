@@ -1,9 +1,12 @@
 //! What the program's requests have under way, for reports.
 
+use std::rc::Rc;
+
 use engine::TransferId;
 use rustc_hash::FxHashSet;
 
 use super::{Activity, Request};
+use crate::comm::Comm;
 use crate::{Mpi, check};
 
 impl Request {
@@ -28,6 +31,15 @@ pub(crate) fn transfers(mpi: &Mpi) -> FxHashSet<TransferId> {
     let mut transfers = FxHashSet::default();
     mpi.requests.each(|request| transfers.extend(request.activity.transfer()));
     transfers
+}
+
+/// The program may have freed some of these.
+pub(crate) fn each_receiving_comm(mpi: &Mpi, mut visit: impl FnMut(&Rc<Comm>)) {
+    mpi.requests.each(|request| {
+        if let Activity::Receive(receiving) = &request.activity {
+            visit(&receiving.comm);
+        }
+    });
 }
 
 pub(crate) fn has_running_generalized(mpi: &Mpi) -> bool {

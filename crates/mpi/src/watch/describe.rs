@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::{Envelope, Rank, Tag, Unmatched};
+use engine::{Envelope, Rank, Tag, TransferId, Unmatched};
 use status::{Awaited, Call, Miss, Stall, Unreceived, What};
 
 use super::Caller;
@@ -14,10 +14,11 @@ const MOST_AWAITED: usize = 3;
 /// Of the transfers and of the unreceived messages, so that a flood makes no answer slow.
 const MOST_EXAMINED: usize = 64;
 
-/// For the waits that post no transfer.
+/// For the waits that post no transfer, or are for one among several.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
     Probe(Envelope),
+    Transfer(TransferId),
     /// With the pattern of the target's messages in the window.
     Lock(Envelope),
 }
@@ -30,8 +31,11 @@ pub(super) fn call(
 ) -> Call {
     let (caller, known) = (Caller::find(), scopes::all(mpi));
     let of_requests = request::transfers(mpi);
-    let (requested, own): (Vec<_>, Vec<_>) =
+    let (mut requested, own): (Vec<_>, Vec<_>) =
         mpi.engine().unmatched().into_iter().partition(|(id, _)| of_requests.contains(id));
+    if let Some(Purpose::Transfer(awaited)) = purpose {
+        requested.sort_by_key(|(id, _)| *id != awaited);
+    }
     let [requested, mut own] = [requested, own].map(|it| Vec::from_iter(it.iter().map(|it| it.1)));
     if let Some(Purpose::Probe(pattern)) = purpose {
         own.insert(0, Unmatched::Receive { pattern });

@@ -21,7 +21,8 @@ use status::{Address, Doing, JobKey, Reprieve, Stall, Standing};
 use sys::hatch::Hatch;
 use sys::process::{State, Task};
 
-use crate::Mpi;
+use crate::constants::ThreadLevel;
+use crate::{Mpi, environment};
 pub(crate) use caller::Caller;
 pub use caller::know_entries;
 pub(crate) use describe::Purpose;
@@ -30,6 +31,9 @@ use sweep::Sweeps;
 
 /// Nothing rests on this but the cost to a job whose ranks often wait.
 const STALL: Duration = Duration::from_secs(1);
+/// In full, since the program's threads inherit its name, which may begin as these do.
+const OWN_THREADS: [&str; 4] =
+    ["verbatim-window", "verbatim-name", "verbatim-unmaps", "verbatim-spawn"];
 
 #[derive(Default)]
 pub(crate) struct Watch {
@@ -74,8 +78,13 @@ fn address(mpi: &Mpi, Peer(rank): Peer, pid: u32) -> Address {
 
 impl Watch {
     /// Runs a wait that leaves no other trace of what it is for.
-    pub fn with_purpose<T>(&self, purpose: Purpose, waiting: impl FnOnce() -> T) -> T {
-        self.purpose.set(Some(purpose));
+    #[inline(always)]
+    pub fn with_purpose<T>(
+        &self,
+        purpose: impl Into<Option<Purpose>>,
+        waiting: impl FnOnce() -> T,
+    ) -> T {
+        self.purpose.set(purpose.into());
         let value = waiting();
         self.purpose.set(None);
         value
@@ -130,10 +139,15 @@ fn stall(mpi: &Mpi, Activity { events, sent, received }: Activity) -> Option<Sta
         return None;
     }
     // Otherwise the program has promised that no second thread calls MPI during this wait.
-    let may_have_threads = lock::is_on() || mpi.membership.has_had_sessions();
+    // CUDA switches the lock on at any level, and its driver always has threads.
+    let has_promised = data::device::driver().is_some()
+        && environment::query_thread().is_ok_and(|level| level != ThreadLevel::Multiple);
+    let may_have_threads = lock::is_on() && !has_promised || mpi.membership.has_had_sessions();
     let mut threads = if may_have_threads { Task::other_threads()? } else { Vec::new() };
-    threads.retain(|thread| !thread.name.starts_with("verbatim-"));
-    if threads.iter().any(|thread| thread.state == State::Running) {
+    threads.retain(|thread| !OWN_THREADS.contains(&&*thread.name));
+    // Those that nap in a wait of their own have just been woken, with this one.
+    let running = threads.iter().filter(|thread| thread.state == State::Running).count();
+    if running > mpi.engine().napping_threads() {
         return None;
     }
     let reprieve = match setting {

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use engine::{Context, Peer, Rank, Tag};
+use rustc_hash::FxHashSet;
 use status::{Partner, Scope};
 
-use crate::Mpi;
 use crate::channel::{Channel, Lane};
 use crate::comm::Comm;
 use crate::errors::Responsible;
+use crate::{Mpi, request};
 
 pub(super) struct Known {
     pub comm: Rc<Comm>,
@@ -25,7 +26,14 @@ pub(super) fn all(mpi: &Mpi) -> Vec<Known> {
     };
     mpi.wins.each(|win| add(win.comm(), Some(win.clone() as _), true));
     mpi.files.each(|file| add(file.comm(), Some(file.clone() as _), false));
-    mpi.comms.each(|comm| add(comm, None, false));
+    let mut seen = FxHashSet::default();
+    let mut add_once = |comm: &Rc<Comm>| {
+        if seen.insert(Rc::as_ptr(comm)) {
+            add(comm, None, false);
+        }
+    };
+    mpi.comms.each(&mut add_once);
+    request::each_receiving_comm(mpi, add_once);
     all
 }
 

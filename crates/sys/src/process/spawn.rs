@@ -30,7 +30,9 @@ impl Spawner {
     pub fn new() -> io::Result<Self> {
         let original_limit = getrlimit(Resource::Nofile);
         setrlimit(Resource::Nofile, Rlimit { current: original_limit.maximum, ..original_limit })?;
-        let slot = fcntl_dupfd_cloexec(File::open("/dev/null")?, LOWEST_SOCKET)?;
+        // A limit below the slot makes the argument invalid.
+        let slot = fcntl_dupfd_cloexec(File::open("/dev/null")?, LOWEST_SOCKET)
+            .map_err(|error| if error == Errno::INVAL { Errno::MFILE } else { error })?;
         Ok(Self { slot, original_limit })
     }
 
