@@ -95,7 +95,7 @@ impl Verbs {
         if !self.connector.is_xrc() || link.lane(0).is_none() {
             self.stop_lanes(link);
         }
-        self.connector.forget(link.peer, self.rails[link.home.get()].is_down.get());
+        self.connector.forget(link.peer);
         self.side.unconnected.borrow_mut().insert(link.peer);
         link.repair.borrow_mut().get_or_insert_with(|| {
             self.read_mailbox(link);

@@ -82,11 +82,11 @@ impl Connector {
     }
 
     /// Drops what there is of a connection that is being made.
-    pub fn forget(&self, peer: Peer, is_port_down: bool) {
+    pub fn forget(&self, peer: Peer) {
         self.hellos.borrow_mut().remove(&peer);
         self.waiting.borrow_mut().remove(&peer);
         if let Method::Cm(cm) = &self.method {
-            cm.retire(peer, is_port_down);
+            cm.retire(peer);
         }
     }
 
