@@ -39,6 +39,18 @@ pub trait Wire {
         Sent::Full
     }
 
+    /// As [`Wire::send`], for a payload that `write` puts in its place, and whose header it then
+    /// gives. `None` if the wire has no such place.
+    #[inline(always)]
+    fn send_written(
+        &self,
+        _to: Peer,
+        _len: usize,
+        _write: impl FnOnce(Buffer<'_>) -> Header,
+    ) -> Option<Sent> {
+        None
+    }
+
     /// Whether the peer is on this node, where it can map this process's GPU memory.
     fn is_near(&self, _peer: Peer) -> bool {
         false

@@ -110,6 +110,11 @@ mod machine {
 
     use super::{Crc, pass, shifted};
 
+    const LINE: usize = 64;
+    /// The multiplications that wait for one load keep the next loads from being issued, so lines
+    /// are fetched this far ahead.
+    const AHEAD: usize = 4 << 10;
+
     /// In assembly, because a function with a target feature is not inlined into one without.
     #[inline(always)]
     pub fn word(register: u32, word: u64) -> Option<u32> {
@@ -169,7 +174,15 @@ mod machine {
                 // SAFETY: any bits are a vector.
                 let vector = |words| unsafe { transmute::<Words, $vector>(words) };
                 // SAFETY: the caller's contract. It gives at least one step.
-                let load = |offset| unsafe { pass::<$vector, COPIES>(from, to, offset) };
+                let load = |offset: usize| unsafe {
+                    if offset.is_multiple_of(LINE) {
+                        _mm_prefetch::<_MM_HINT_T0>(from.wrapping_add(offset + AHEAD).cast());
+                    }
+                    if COPIES && offset.is_multiple_of(LINE) && offset + AHEAD < len {
+                        data::prefetch_for_writing(&*to.add(offset + AHEAD).cast::<()>());
+                    }
+                    pass::<$vector, COPIES>(from, to, offset)
+                };
                 let onto = |sum, by, next| {
                     $xor($xor($multiply::<0x00>(sum, by), next), $multiply::<0x11>(sum, by))
                 };

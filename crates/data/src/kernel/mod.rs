@@ -96,6 +96,24 @@ impl Kernel {
         }
     }
 
+    /// Copies `total` to `before`, and then combines `operand` into it. Each view is one run.
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_and_combine(self, total: Buffer<'_>, operand: Buffer<'_>, before: Buffer<'_>) {
+        let len = total.len();
+        let start = |view: Buffer<'_>| view.contiguous().filter(|_| view.len() == len);
+        let (Some(total), Some(operand), Some(before)) =
+            (start(total), start(operand), start(before))
+        else {
+            panic!("the views are not runs of one length");
+        };
+        // SAFETY: each view was vouched for, and has this length.
+        unsafe {
+            crate::copy::bytes(total, before, len);
+            (self.apply)(total, operand, total, len);
+        }
+    }
+
     /// The operations and types whose kernel this is. Several can share one.
     pub(crate) fn meanings(self) -> impl Iterator<Item = (Operation, Basic)> {
         let all = Basic::ALL.iter().flat_map(|&basic| Operation::ALL.map(|it| (it, basic)));

@@ -156,10 +156,7 @@ pub fn fetch_and_op(
     {
         guards.atomically(
             #[inline(always)]
-            || {
-                result.copy_inline_from(target);
-                kernel.combine(target, origin, target);
-            },
+            move || kernel.fetch_and_combine(target, origin, result),
         );
         return Ok(());
     }

@@ -189,6 +189,12 @@ impl Id {
         // SAFETY: the id is alive, and the private data is this long.
         check(CALL, unsafe { reject(self.raw.as_ptr(), private_data.as_ptr(), len) })
     }
+
+    /// Flushes the queue pair, and tells the other end.
+    pub fn disconnect(&self) -> Result<()> {
+        // SAFETY: the id is alive.
+        check("rdma_disconnect", unsafe { (self.functions.rdma_disconnect)(self.raw.as_ptr()) })
+    }
 }
 
 fn length(call: &'static str, private_data: &[u8]) -> Result<u8> {

@@ -57,6 +57,7 @@ crate::dynamic::functions! {
         rdma_connect @ c"RDMACM_1.0" (*mut Id, *mut ConnParam) -> c_int;
         rdma_accept @ c"RDMACM_1.0" (*mut Id, *mut ConnParam) -> c_int;
         rdma_reject @ c"RDMACM_1.0" (*mut Id, *const u8, u8) -> c_int;
+        rdma_disconnect @ c"RDMACM_1.0" (*mut Id) -> c_int;
     }
     optional {}
 }

@@ -146,7 +146,10 @@ impl<W: Wire> Checked<'_, W> {
             room.copy_from(piece);
             room
         });
-        let sum = *sum.get_or_insert_with(|| Crc::NEW.over(piece));
-        self.bare.send(to, frame::own_header(Signal::Piece, receive, stamp, sum), piece)
+        let header = |sum| frame::own_header(Signal::Piece, receive, stamp, sum);
+        let in_one_pass = |place: Buffer<'_>| header(Crc::NEW.copying(place, piece));
+        self.bare.send_written(to, piece.len(), in_one_pass).unwrap_or_else(|| {
+            self.bare.send(to, header(*sum.get_or_insert_with(|| Crc::NEW.over(piece))), piece)
+        })
     }
 }

@@ -272,15 +272,18 @@ impl Shm {
         Some((Peer(from.0 & !ON_TRAY), self.trays.view(tray, len), Some(tray)))
     }
 
-    /// Puts a payload that the frame's own line cannot hold on a tray, if this rank has one.
+    /// For a payload that the frame's own line cannot hold, if the ring has room for that frame.
+    #[inline(always)]
+    fn tray_for(&self, link: &Link, ring: &Queue, len: usize) -> Option<Tray> {
+        let suits = (INLINE_BYTES + 1..=TRAY_BYTES).contains(&len);
+        if suits && ring.room_for(&link.producer, 0).is_some() { self.trays.take() } else { None }
+    }
+
     #[inline(always)]
     fn send_to_ring(&self, link: &Link, ring: &Queue, header: Header, payload: Buffer<'_>) -> Sent {
         let mut label: [u32; 2];
         let (mut from, mut payload) = (self.me, payload);
-        if (INLINE_BYTES + 1..=TRAY_BYTES).contains(&payload.len())
-            && ring.room_for(&link.producer, 0).is_some()
-            && let Some(tray) = self.trays.take()
-        {
+        if let Some(tray) = self.tray_for(link, ring, payload.len()) {
             self.trays.view(tray, payload.len()).copy_inline_from(payload);
             label = [tray.0, payload.len() as u32];
             (from, payload) = (Peer(from.0 | ON_TRAY), Buffer::from_slice(&mut label));
@@ -378,6 +381,30 @@ impl Wire for Shm {
         let sent =
             unsafe { ring.push_alone(&link.producer, &link.stores, self.me, header, payload) };
         self.announce(link, sent)
+    }
+
+    #[inline(always)]
+    fn send_written(
+        &self,
+        to: Peer,
+        len: usize,
+        write: impl FnOnce(Buffer<'_>) -> Header,
+    ) -> Option<Sent> {
+        let link = &self.links[to.index()];
+        let Route::Ring(ring) = link.route.get() else { return None };
+        // SAFETY: as in `send_to_ring`.
+        let sent = unsafe {
+            match self.tray_for(link, ring, len) {
+                Some(tray) => {
+                    let (header, mut label) =
+                        (write(self.trays.view(tray, len)), [tray.0, len as u32]);
+                    let (from, label) = (Peer(self.me.0 | ON_TRAY), Buffer::from_slice(&mut label));
+                    ring.push_alone(&link.producer, &link.stores, from, header, label)
+                }
+                None => ring.push_written(&link.producer, self.me, len, write),
+            }
+        };
+        Some(self.announce(link, sent))
     }
 
     fn pull(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {

@@ -83,6 +83,19 @@ pub struct Queue<const SLOTS: usize, Bytes: ?Sized = [Byte]> {
     bytes: Bytes,
 }
 
+#[inline(always)]
+fn copying(
+    stores: &Stores,
+    header: Header,
+    payload: Buffer<'_>,
+) -> impl FnOnce(Buffer<'_>) -> Header {
+    #[inline(always)]
+    move |place| {
+        stores.write(place, payload);
+        header
+    }
+}
+
 impl<const SLOTS: usize> Queue<SLOTS> {
     /// Appends a frame.
     ///
@@ -97,11 +110,29 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         header: Header,
         payload: Buffer<'_>,
     ) -> Sent {
-        let Some(next) = self.room_for(producer, payload.len()) else { return Sent::Full };
+        // SAFETY: the terms are the same.
+        unsafe {
+            self.push_written(producer, from, payload.len(), copying(stores, header, payload))
+        }
+    }
+
+    /// Appends a frame, of which `write` fills the payload and gives the header.
+    ///
+    /// # Safety
+    /// As for [`Queue::push_alone`].
+    #[inline(always)]
+    pub unsafe fn push_written(
+        &self,
+        producer: &SoleProducer,
+        from: Peer,
+        len: usize,
+        write: impl FnOnce(Buffer<'_>) -> Header,
+    ) -> Sent {
+        let Some(next) = self.room_for(producer, len) else { return Sent::Full };
         producer.tail.set(next);
         data::prefetch_for_writing(self.slot(next.frames.wrapping_add(PREFETCH_SLOTS)));
         // SAFETY: the room is free, and there is no other producer.
-        unsafe { self.write(next, stores, from, header, payload) };
+        unsafe { self.write(next, from, len, write) };
         Sent::Done
     }
 
@@ -133,7 +164,7 @@ impl<const SLOTS: usize> Queue<SLOTS> {
             return Sent::Full;
         };
         // SAFETY: the room is free, and the update reserved it for us.
-        unsafe { self.write(after(tail), stores, from, header, payload) };
+        unsafe { self.write(after(tail), from, payload.len(), copying(stores, header, payload)) };
         Sent::Done
     }
 
@@ -199,19 +230,18 @@ impl<const SLOTS: usize> Queue<SLOTS> {
     unsafe fn write(
         &self,
         end: Position,
-        stores: &Stores,
         from: Peer,
-        header: Header,
-        payload: Buffer<'_>,
+        len: usize,
+        write: impl FnOnce(Buffer<'_>) -> Header,
     ) {
-        let (slot, len) = (self.slot(end.frames), payload.len());
+        let slot = self.slot(end.frames);
         // SAFETY: the caller's contract. The polled line is written last, in one burst, because
         // the consumer takes it back at every look.
         slot.contents.with_mut(
             #[inline(always)]
             |contents| unsafe {
                 let contents = contents.cast::<Contents>();
-                stores.write(self.payload(end, (&raw mut (*contents).inline).cast(), len), payload);
+                let header = write(self.payload(end, (&raw mut (*contents).inline).cast(), len));
                 ((*contents).from, (*contents).len) = (from, len as u32);
                 // Word by word. A wider load of words just stored would wait for every earlier
                 // store, and so for this line.

@@ -75,11 +75,11 @@ impl Cm {
         Ok((self.address, ticket))
     }
 
-    /// The peer is told on the side channel. A disconnect would go out on a link that may be down,
-    /// after which Soft-RoCE never connects again.
     pub(super) fn retire(&self, peer: Peer) {
         if let Some(id) = self.calls.borrow_mut().remove(&peer).and_then(|call| call.id) {
             id.set_token(RETIRED);
+            // It may never have been connected.
+            let _ = id.disconnect();
         }
     }
 
