@@ -1,12 +1,12 @@
-// Short accesses from every rank to the program's own memory in rank 0, which now waits in MPI and
+// Short and longer accesses from every rank to the program's own memory in rank 0, which now waits in MPI and
 // now does not.
 #include "../check.h"
 
-enum { LONGEST = 260, PART = LONGEST + 2 };
+enum { SHORT = 260, LONGEST = 140 * KIB, PART = LONGEST + 2 };
 
 static void write_and_read(MPI_Win window) {
-    unsigned char out[LONGEST], in[PART];
-    for (int length = 1; length <= LONGEST; length++) {
+    static unsigned char out[LONGEST], in[PART];
+    for (int length = 1; length <= LONGEST; length += length < SHORT ? 1 : length / 3) {
         CASE("%d bytes", length);
         fill(out, length, rank + length);
         MPI_Put(out, length, MPI_BYTE, 0, rank * PART + 1, length, MPI_BYTE, window);
@@ -20,7 +20,7 @@ static void write_and_read(MPI_Win window) {
 
 static void count_up(MPI_Win window) {
     int one = 1, before, last = -1;
-    for (int i = 0; i < LONGEST; i++, last = before) {
+    for (int i = 0; i < SHORT; i++, last = before) {
         MPI_Fetch_and_op(&one, &before, MPI_INT, 0, 0, MPI_SUM, window);
         MPI_Win_flush(0, window);
         CHECK(before > last);
@@ -43,7 +43,7 @@ int main(void) {
             MPI_Win_unlock(0, window);
         }
         MPI_Win_free(&window);
-        CHECK_EQ(*(int *)memory, rank == 0 ? (size - 1) * LONGEST : 0);
+        CHECK_EQ(*(int *)memory, rank == 0 ? (size - 1) * SHORT : 0);
         free(memory);
     }
     return MPI_Finalize();

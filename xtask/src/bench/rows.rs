@@ -14,7 +14,7 @@ const CORE: &str = "2:latency-8B 2:latency-1KiB 2:latency-64KiB 2:latency-4MiB 2
 
 /// One byte more takes another path: out of the frame's own line, into a second piece, into longer
 /// pieces, and past the eager limit.
-const THRESHOLDS: [usize; 4] = [32, 6 * KIB, 16 * KIB, 64 * KIB];
+const THRESHOLDS: [usize; 4] = [32, 8 * KIB, 16 * KIB, 64 * KIB];
 
 const COLLECTIVES: &str = "bcast gather gatherv scatter scatterv allgather allgatherv alltoall \
     alltoallv alltoallw reduce allreduce reduce-scatter reduce-scatter-block scan exscan";
@@ -81,8 +81,8 @@ pub fn all() -> Vec<Row> {
     add("overlap", pair, "overlap-exchange overlap-allreduce", &[16 * KIB, MIB]);
     add("one-sided", pair, "put get", &[8, 64 * KIB, 4 * MIB]);
     add("one-sided", pair, "put-created get-created accumulate", &[8, 64 * KIB]);
-    // Too long for a waiting target to copy.
-    add("one-sided", pair, "put-created get-created", &[256]);
+    // A waiting target copies the first itself, and not the second.
+    add("one-sided", pair, "put-created get-created", &[4 * KIB, MIB]);
     add("one-sided", pair, "fetch-and-op compare-and-swap", &[0]);
     add("files", pair, "write-all", &[64, 4 * KIB]);
     for (family, ranks) in [

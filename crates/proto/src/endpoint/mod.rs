@@ -33,7 +33,7 @@ pub struct Limits {
     pub eager: usize,
     /// The bytes of unexpected messages past which peers are asked for envelopes only.
     pub unexpected: usize,
-    /// A longer message would not stay in the caches, so it is stored past them.
+    /// So many bytes on their way at once would not stay in the caches, and are stored past them.
     pub cached: usize,
 }
 
@@ -43,6 +43,7 @@ pub struct Endpoint {
     posted: Posted,
     unexpected: Unexpected<Message>,
     unexpected_bytes: usize,
+    inflow: receive::Inflow,
     peers: Peers,
     /// The peers whose backlog is not empty.
     backlogged: Vec<Peer>,
@@ -61,6 +62,7 @@ impl Endpoint {
             posted: Posted::default(),
             unexpected: Unexpected::default(),
             unexpected_bytes: 0,
+            inflow: receive::Inflow::default(),
             peers: Peers::new(peers),
             backlogged: Vec::new(),
             sent: Flow::default(),

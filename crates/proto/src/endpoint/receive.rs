@@ -22,6 +22,21 @@ pub(super) enum Unfinished {
     },
 }
 
+/// The bytes of accepted offers that are to come in frames.
+#[derive(Default)]
+pub(super) struct Inflow {
+    awaited: usize,
+    /// The most since there were none.
+    peak: usize,
+}
+
+impl Inflow {
+    fn expect(&mut self, len: usize) {
+        self.peak = if self.awaited == 0 { len } else { self.peak.max(self.awaited + len) };
+        self.awaited += len;
+    }
+}
+
 impl Endpoint {
     #[inline(always)]
     pub fn receive(&mut self, wire: &impl Wire, pattern: Envelope, into: Detached) -> TransferId {
@@ -129,7 +144,10 @@ impl Endpoint {
         match header.kind {
             Kind::Eager => return self.on_eager(wire, from, header, payload),
             Kind::More => return self.on_more(wire, from, payload),
-            Kind::Data => return self.fill(id, payload),
+            Kind::Data => {
+                self.inflow.awaited = self.inflow.awaited.saturating_sub(payload.len());
+                return self.fill(id, payload, self.inflow.peak >= self.limits.cached);
+            }
             Kind::Offer => {
                 let [len, address] = words(payload);
                 let share = super::device::share_in(payload);
@@ -184,9 +202,9 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    fn fill(&mut self, receive: TransferId, bytes: Buffer<'_>) -> bool {
+    fn fill(&mut self, receive: TransferId, bytes: Buffer<'_>, past_caches: bool) -> bool {
         let transfer = &mut self.transfers[receive];
-        transfer.fill(bytes, self.limits.cached);
+        transfer.fill(bytes, past_caches);
         let complete = transfer.received == transfer.expected;
         if complete {
             self.transfers.complete(receive);
@@ -196,7 +214,7 @@ impl Endpoint {
 
     #[inline(always)]
     fn fill_matched(&mut self, from: Peer, receive: TransferId, bytes: Buffer<'_>) -> bool {
-        let complete = self.fill(receive, bytes);
+        let complete = self.fill(receive, bytes, false);
         if !complete {
             self.peers[from].unfinished = Some(Unfinished::Matched(receive));
         }
@@ -238,7 +256,7 @@ impl Endpoint {
         let Message { envelope, len, .. } = message;
         let Body::Offered { from, send, address, share } = message.body else {
             self.matched(receive, envelope, len, len);
-            self.fill(receive, message.data());
+            self.fill(receive, message.data(), false);
             return;
         };
         let address = self.unstamp(receive, envelope, [len, address]);
@@ -259,6 +277,7 @@ impl Endpoint {
                 if transfer.buffer.view().is_on_device() {
                     transfer.buffer = transfer.buffer.prefix(wanted).arriving();
                 }
+                self.inflow.expect(wanted);
                 Outgoing::Terms(header, terms)
             }
             Some(Landing([a, b, c, d, e, f])) => {

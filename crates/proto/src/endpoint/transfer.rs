@@ -76,15 +76,14 @@ impl Transfer {
         Transfer { buffer, stage, interest, envelope, len: 0, received: 0, expected: 0 }
     }
 
-    /// Stores the next bytes of the message, as far as the buffer has room. They go past the caches
-    /// if the message is longer than `cached`.
+    /// Stores the next bytes of the message, as far as the buffer has room.
     #[inline(always)]
-    pub fn fill(&mut self, bytes: Buffer<'_>, cached: usize) {
+    pub fn fill(&mut self, bytes: Buffer<'_>, past_caches: bool) {
         let buffer = self.buffer.view();
         let start = self.received.min(buffer.len());
         let len = bytes.len().min(buffer.len() - start);
         let (place, part) = (buffer.range(start, len), bytes.range(0, len));
-        if self.expected > cached {
+        if past_caches {
             place.stream_from(part)
         } else {
             place.copy_inline_from(part)

@@ -1,4 +1,4 @@
-//! Short copies that a waiting rank makes for a peer, in a fraction of cross-memory attach's time.
+//! Copies that a waiting rank makes for a peer, in a fraction of cross-memory attach's time.
 //!
 //! The asker waits at the rank's desk. If no answer comes soon, it takes its request back, so it never
 //! depends on the other's being in the library.
@@ -12,7 +12,12 @@ use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicU32;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const MOST_BYTES: usize = 240;
+/// Of one request.
+const DESK_BYTES: usize = if cfg!(loom) { 8 } else { 32 << 10 };
+/// Past this, the system call is a small part of cross-memory attach's time.
+const MOST_BYTES: usize = 128 << 10;
+/// About as long as the copy for a full desk.
+const WORKING_SPINS: u32 = if cfg!(loom) { 0 } else { 256 };
 /// About as long as the system call.
 const PATIENCE_SPINS: u32 = if cfg!(loom) { 1 } else { 64 };
 /// After a request has been taken back, this many are not made.
@@ -27,9 +32,9 @@ const WORKING: u32 = 3;
 #[repr(C)]
 struct Request {
     is_write: bool,
-    len: u8,
+    len: u16,
     address: usize,
-    bytes: [u8; MOST_BYTES],
+    bytes: [u8; DESK_BYTES],
 }
 
 /// Zeroed memory is a free desk.
@@ -48,7 +53,7 @@ impl Desk {
         }
         let is_write = matches!(direction, Direction::Write);
         self.with_request(|request| {
-            (request.is_write, request.len) = (is_write, local.len() as u8);
+            (request.is_write, request.len) = (is_write, local.len() as u16);
             request.address = address;
             if is_write {
                 request.data().copy_inline_from(local);
@@ -74,8 +79,9 @@ impl Desk {
         if self.state.compare_exchange(ASKED, HELD, Relaxed, Relaxed).is_ok() {
             return false;
         }
+        let mut spins = 0..WORKING_SPINS;
         while self.state.load(Acquire) != HELD {
-            crate::sync::yield_now();
+            spins.next().map_or_else(crate::sync::yield_now, |_| std::hint::spin_loop());
         }
         true
     }
@@ -119,7 +125,7 @@ impl Request {
 
 impl Shm {
     /// Has the peer copy between `local` and its own memory, if it is ready to, and says whether
-    /// it has.
+    /// it has. If not, it may have copied a part.
     ///
     /// # Safety
     /// The peer has exposed that many bytes at `address` to this rank.
@@ -140,7 +146,10 @@ impl Shm {
         if sulk.replace(sulk.get().saturating_sub(1)) > 0 {
             return false;
         }
-        let is_done = link.front.desk.0.ask(direction, address, local);
+        let is_done = (0..local.len()).step_by(DESK_BYTES).all(|start| {
+            let piece = local.range(start, DESK_BYTES.min(local.len() - start));
+            link.front.desk.0.ask(direction, address + start, piece)
+        });
         sulk.set(if is_done { 0 } else { SULK });
         is_done
     }

@@ -52,7 +52,7 @@ const PIPELINE_DEPTH: usize = 4;
 const MIN_FRAGMENT: usize = 4 << 10;
 const MAX_FRAGMENT: usize = TRAY_BYTES;
 /// Up to this, a second frame costs more than the overlap saves.
-const UNCUT_BYTES: usize = 6 << 10;
+const UNCUT_BYTES: usize = 8 << 10;
 
 /// How the other ranks of the node reach a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
