@@ -14,14 +14,14 @@ use crate::job::TIME_LIMIT;
 
 /// For one call in `fast_paths.c`, by the release build for x86-64.
 const COUNTS: [(&str, u64); 8] = [
-    ("MPI_Send", 233),
-    ("MPI_Recv", 312),
-    ("MPI_Isend", 300),
-    ("MPI_Irecv", 360),
-    ("MPI_Waitall", 11_792),
-    ("MPI_Put", 147),
-    ("MPI_Get", 146),
-    ("MPI_Win_flush", 93),
+    ("MPI_Send", 249),
+    ("MPI_Recv", 335),
+    ("MPI_Isend", 314),
+    ("MPI_Irecv", 287),
+    ("MPI_Waitall", 9_300),
+    ("MPI_Put", 152),
+    ("MPI_Get", 154),
+    ("MPI_Win_flush", 95),
 ];
 
 /// Room for another version of the compiler.

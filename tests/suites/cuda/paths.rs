@@ -10,6 +10,7 @@ use xtask::process::Run;
 use xtask::standin::Build;
 
 use super::Rig;
+use crate::compile::{Workshop, ours};
 use crate::counters::{counter, silent};
 use crate::job::{LONG_TIME_LIMIT, OVER_TCP};
 
@@ -28,6 +29,7 @@ pub fn tests() -> Vec<Trial> {
         gpudirect_is_used_where_it_is_asked_for_and_works,
         an_error_of_the_driver_is_an_mpi_error,
         support_can_be_switched_off,
+        a_fortran_section_is_sent_or_refused,
     ];
     tests.extend(crate::long(crate::tests![collectives_work_across_nodes]));
     tests
@@ -115,6 +117,18 @@ fn an_error_of_the_driver_is_an_mpi_error() -> Result<()> {
 fn support_can_be_switched_off() -> Result<()> {
     let rig = Rig::new("off", Program::Own("tests/cuda/programs/queries"))?;
     rig.run(1, &[("VERBATIM_CUDA", "off")], &["no"]).map(drop)
+}
+
+fn a_fortran_section_is_sent_or_refused() -> Result<()> {
+    xtask::packages::install(&["gfortran"])?;
+    let workshop = Workshop::new("cuda/section")?;
+    let (program, mut mpifort) = (workshop.path("section"), ours("mpifort"));
+    mpifort
+        .current_dir(workshop.path(""))
+        .arg(xtask::paths::root().join("tests/cuda/programs/section.f90"));
+    mpifort.arg(gpu::standin()?.join("libcuda.so.1")).arg("-o").arg(&program);
+    mpifort.capture(LONG_TIME_LIMIT)?.success()?;
+    Rig { workshop, program }.run(1, &[], &[]).map(drop)
 }
 
 /// Two ranks on each of two hosts, where a collective has leaders unless the ranks vote against.
