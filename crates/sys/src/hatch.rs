@@ -75,6 +75,11 @@ mod tests {
         let call = Hatch::call(&name).unwrap();
         assert_eq!(hatch.callers().len(), 1);
         drop((hatch, call));
-        assert_eq!(Hatch::call(&name).unwrap_err().kind(), io::ErrorKind::ConnectionRefused);
+        // A child of another test holds the socket until it has run its program.
+        let is_refused = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            Hatch::call(&name).is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused)
+        };
+        assert!((0..1000).any(is_refused));
     }
 }
