@@ -25,8 +25,8 @@ const PACKETS_ARE_LOST: &str = "\
     /usr/bin/ip neighbour replace 198.51.100.2 lladdr 02:00:00:00:00:99 dev eth1; sleep 20
     /usr/bin/ip neighbour delete 198.51.100.2 dev eth1";
 
-/// The outage, and three calls of two minutes.
-const GIVES_UP: Duration = Duration::from_secs(420);
+/// The outage, and three calls of 10 s, on a busy machine too.
+const GIVES_UP: Duration = Duration::from_secs(90);
 
 pub fn connections_are_replaced(fabric: Fabric) -> Result<()> {
     let plan = Plan { devices: 2, ..fabric.plan() };
@@ -37,8 +37,8 @@ pub fn connections_are_replaced(fabric: Fabric) -> Result<()> {
     if fabric.uses_rdma_cm() && fabric.driver == Driver::Rxe {
         survives(&mut bed, fabric, &first_port, PACKETS_ARE_LOST)?;
         // Once its link has been down, Soft-RoCE never sends rdma_cm's messages again.
-        let doomed = job(&bed, fabric, &first_port, flap);
-        let outcome = bed.lab.capture(0, &doomed, GIVES_UP)?;
+        let mut doomed = job(&bed, fabric, &first_port, &flap.replace("sleep 20", "sleep 3"));
+        let outcome = bed.lab.capture(0, doomed.env("VERBATIM_TCP_TIMEOUT", "10"), GIVES_UP)?;
         return failed(&outcome, &["rdma_cm cannot connect rxe0", "rank 1 on node1"]);
     }
     survives(&mut bed, fabric, &first_port, flap)?;

@@ -229,7 +229,9 @@ impl Verbs {
                 let why = format!("its host has not answered for {} s", timeout.as_secs());
                 side.break_line(peer, line, why);
             }
-            self.link(peer).inspect(|link| self.pursue_repair(link));
+            self.link(peer)
+                .inspect(|link| self.tend_call(link))
+                .inspect(|link| self.pursue_repair(link));
         }
     }
 

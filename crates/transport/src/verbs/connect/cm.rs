@@ -43,6 +43,7 @@ struct Call {
     last_failure: Option<(Instant, String)>,
     failures: u32,
     first_tried: Option<Instant>,
+    last_tried: Option<Instant>,
 }
 
 pub struct Cm {
@@ -112,9 +113,25 @@ impl Verbs {
             }
         }
         (call.is_established, call.is_accepted) = (false, false);
+        call.last_tried = Some(Instant::now());
         let from = SocketAddr::new(cm.address.ip(), 0);
         let id = call.id.insert(Id::new(&cm.channel, link.peer.index())?);
         Ok(id.resolve_address(Some(from), to, RESOLVE_LIMIT)?)
+    }
+
+    /// Fails a call that has taken too long. The kernel says nothing of one that it could not send.
+    pub(in crate::verbs) fn tend_call(&self, link: &Link) {
+        let Method::Cm(cm) = &self.connector.method else { return };
+        let timeout = self.side.timeout();
+        let is_late = |call: &Call| {
+            call.id.is_some()
+                && !call.is_established
+                && call.last_tried.is_some_and(|it| it.elapsed() >= timeout)
+        };
+        if !link.is_up() && cm.calls.borrow().get(&link.peer).is_some_and(is_late) {
+            let why = format!("there was no answer in {} s", timeout.as_secs());
+            self.report(link.peer, self.on_news(cm, link, News::Failed(why)));
+        }
     }
 
     pub(in crate::verbs) fn poll_connector(&self) {
