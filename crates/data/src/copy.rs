@@ -179,6 +179,17 @@ pub(crate) unsafe fn strided<D: Direction>(mut column: Column, len: usize) {
     }
 }
 
+/// Copies `rows` runs of `len` bytes, `stride` apart, at each place of a column.
+pub(crate) unsafe fn grid<D: Direction>(column: Column, rows: usize, stride: isize, len: usize) {
+    let places = (0..column.count).flat_map(|index| {
+        let (memory, packed) = column.place(index);
+        let plane = Column { memory, stride, packed, packed_stride: len, count: rows };
+        (0..rows).map(move |row| plane.place(row))
+    });
+    // SAFETY: the caller's promise.
+    unsafe { runs::<D>(places, len) }
+}
+
 /// Copies `len` bytes at each of the `offsets` from `memory`.
 pub(crate) unsafe fn listed<D: Direction>(
     memory: *mut u8,

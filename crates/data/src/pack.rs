@@ -9,7 +9,7 @@
 #![allow(unsafe_code)]
 
 use crate::copy::{self, Column, Direction};
-use crate::pattern::{Item, Pattern, seek};
+use crate::pattern::{Item, Part, Pattern, seek};
 
 /// Items up to this many packed bytes are copied a field at a time across a tile of items, so that
 /// an array of small structs runs in the fixed-width loops and the tree is walked once a tile.
@@ -20,6 +20,9 @@ const TILE: usize = 64;
 
 /// With fewer items than this, setting up a loop for each field costs more than it saves.
 const SHORTEST_TILE: usize = 4;
+
+/// An item of so few equal runs is not worth a loop of its own.
+const FEW_ROWS: usize = 16;
 
 /// A range of packed bytes, and where they are read or written.
 #[derive(Clone, Copy)]
@@ -75,19 +78,49 @@ pub(crate) unsafe fn copy<D: Direction>(pattern: &Pattern, base: *mut u8, window
         if let Some(head) = head {
             copy_in_item::<D>(pattern, item_at(whole.start - 1), head);
         }
-        if matches!(pattern.item, Item::Run) {
-            copy::strided::<D>(column, size);
-        } else if size <= SMALL_ITEM && count >= SHORTEST_TILE {
-            for first in (0..count).step_by(TILE) {
-                copy_by_field::<D>(pattern, column.section(first, TILE));
-            }
-        } else {
-            for (memory, packed) in (0..count).map(|index| column.place(index)) {
-                copy_in_item::<D>(pattern, memory, Window { skip: 0, len: size, packed });
-            }
-        }
+        copy_items::<D>(pattern, column);
         if let Some(tail) = tail {
             copy_in_item::<D>(pattern, item_at(whole.end), tail);
+        }
+    }
+}
+
+/// Copies a whole item at each place of the column, which takes no division and no search.
+unsafe fn copy_items<D: Direction>(pattern: &Pattern, column: Column) {
+    let (size, count) = (pattern.item_size, column.count);
+    let places = (0..count).map(|index| column.place(index));
+    // SAFETY: every arm covers the items that the caller vouches for, and nothing else.
+    unsafe {
+        match &pattern.item {
+            Item::Run => copy::strided::<D>(column, size),
+            _ if size <= SMALL_ITEM && count >= SHORTEST_TILE => {
+                for first in (0..count).step_by(TILE) {
+                    copy_by_field::<D>(pattern, column.section(first, TILE));
+                }
+            }
+            Item::Parts(parts)
+                if let [Part { pattern: rows @ Pattern { item: Item::Run, .. }, .. }] =
+                    &**parts
+                    && rows.count <= FEW_ROWS =>
+            {
+                copy::grid::<D>(
+                    column.shifted(rows.offset, 0),
+                    rows.count,
+                    rows.stride,
+                    rows.item_size,
+                )
+            }
+            Item::Parts(parts) => places.for_each(|(memory, packed)| {
+                for Part { start, pattern: inner } in parts.iter() {
+                    let (stride, packed_stride, count) =
+                        (inner.stride, inner.item_size, inner.count);
+                    let items = Column { memory, stride, packed, packed_stride, count };
+                    copy_items::<D>(inner, items.shifted(inner.offset, *start));
+                }
+            }),
+            _ => places.for_each(|(memory, packed)| {
+                copy_in_item::<D>(pattern, memory, Window { skip: 0, len: size, packed })
+            }),
         }
     }
 }
