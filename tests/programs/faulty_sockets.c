@@ -3,8 +3,11 @@
 //     FLIP_EVERY=N     one bit of every Nth read is wrong; the process prints how many were
 //     FLIP_BITS=N      so many bits of the read's first 40 bytes instead
 //     BREAK_EVERY=N    the end of every Nth read is lost, and the connection with it
+//     NO_SPLICE=1      vmsplice is refused, as in some containers
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +65,11 @@ ssize_t recv(int socket, void *bytes, size_t room, int flags) {
 ssize_t recvmsg(int socket, struct msghdr *message, int flags) {
     ssize_t (*real)(int, struct msghdr *, int) = dlsym(RTLD_NEXT, "recvmsg");
     return spoil(socket, message->msg_iov, real(socket, message, flags));
+}
+
+ssize_t vmsplice(int pipe, const struct iovec *parts, size_t count, unsigned flags) {
+    ssize_t (*real)(int, const struct iovec *, size_t, unsigned) = dlsym(RTLD_NEXT, "vmsplice");
+    return number("NO_SPLICE") ? (errno = EPERM, -1) : real(pipe, parts, count, flags);
 }
 
 __attribute__((destructor)) static void report(void) {

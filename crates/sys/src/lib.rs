@@ -20,6 +20,7 @@ pub mod pmix;
 pub mod process;
 pub mod rdmacm;
 pub mod socket;
+pub mod splice;
 pub mod stack;
 pub mod streams;
 pub mod threads;

@@ -64,10 +64,20 @@ pub fn connect(address: SocketAddr) -> io::Result<TcpStream> {
 pub fn configure(stream: &TcpStream, patience: Duration) -> io::Result<()> {
     let allowed = |time: Duration| time.clamp(Duration::from_secs(1), LONGEST_KEEPALIVE);
     sockopt::set_tcp_nodelay(stream, true)?;
+    avoid_pacing(stream);
     sockopt::set_tcp_keepidle(stream, allowed(patience / 2))?;
     sockopt::set_tcp_keepintvl(stream, allowed(patience / 2 / KEEPALIVE_PROBES))?;
     sockopt::set_tcp_keepcnt(stream, KEEPALIVE_PROBES)?;
     Ok(sockopt::set_socket_keepalive(stream, true)?)
+}
+
+/// BBR spaces packets out by the rate that it has seen, which a program that sends in bursts keeps
+/// low. Any other choice of the administrator's stays. Reno is open to every user.
+fn avoid_pacing(stream: &TcpStream) {
+    if sockopt::tcp_congestion(stream).is_ok_and(|name| name.starts_with("bbr")) {
+        let set = |name| sockopt::set_tcp_congestion(stream, name);
+        let _ = set("cubic").or_else(|_| set("reno"));
+    }
 }
 
 /// How long the other host has been silent, if the kernel keeps asking it in vain. Keep-alive does
@@ -128,6 +138,12 @@ impl Span {
     #[inline]
     pub fn of(bytes: &mut [u8]) -> Span {
         Span { start: bytes.as_mut_ptr(), len: bytes.len() }
+    }
+
+    /// All but the first `bytes`.
+    #[inline]
+    pub fn after(self, bytes: usize) -> Span {
+        Span { start: self.start.wrapping_add(bytes), len: self.len - bytes }
     }
 }
 

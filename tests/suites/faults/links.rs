@@ -21,6 +21,7 @@ const TWO_DEVICES: (&str, &str) = ("STANDIN_DEVICES", "standin0:ib standin1:ib")
 pub fn tests() -> Vec<Trial> {
     crate::tests![
         connections_that_are_reset_lose_nothing,
+        data_that_is_lent_to_the_kernel_survives_resets_and_refusal,
         a_network_that_is_cut_and_restored_loses_nothing,
         a_network_that_is_cut_gives_way_to_another,
         a_network_that_stays_cut_ends_the_job_in_time,
@@ -38,6 +39,16 @@ fn connections_that_are_reset_lose_nothing() -> Result<()> {
         let outcome = subject.on_faulty_sockets(3, variables, &["4", "120"])?.success()?;
         counted(&outcome, &["tcp_reconnections", "tcp_resent_frames"])?;
     }
+    Ok(())
+}
+
+fn data_that_is_lent_to_the_kernel_survives_resets_and_refusal() -> Result<()> {
+    let subject = Subject::build("lent", "deal.c")?;
+    let run = |variables| subject.on_faulty_sockets(3, variables, &[])?.success();
+    counted(&run(&[])?, &["tcp_lent_bytes"])?;
+    counted(&run(&[("BREAK_EVERY", "37")])?, &["tcp_lent_bytes", "tcp_reconnections"])?;
+    let refused = run(&[("NO_SPLICE", "1")])?;
+    ensure!(counter(&refused, "tcp_lent_bytes")? == 0, "{refused}");
     Ok(())
 }
 

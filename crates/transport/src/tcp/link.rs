@@ -124,6 +124,7 @@ impl Tcp {
             self.poller.remove(&stream);
         }
         link.output.borrow_mut().pause();
+        self.lender.borrow_mut().forget(link.peer);
         self.moved.set(true);
     }
 }

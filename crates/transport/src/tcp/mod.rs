@@ -11,6 +11,7 @@
 mod fuzz;
 mod input;
 mod ledger;
+mod lending;
 mod link;
 mod output;
 mod poll;
@@ -39,6 +40,8 @@ struct Counters {
     bytes_received: Cell<u64>,
     /// Read straight into users' buffers.
     direct_bytes: Cell<u64>,
+    /// Sent from users' buffers with no copy.
+    lent_bytes: Cell<u64>,
     reconnections: Cell<u64>,
     resent_frames: Cell<u64>,
 }
@@ -57,6 +60,7 @@ pub struct Tcp {
     /// What links read into. A link keeps one only while it has part of a frame.
     spare_buffers: RefCell<Vec<Box<[u8]>>>,
     spare_copies: RefCell<Vec<Vec<u8>>>,
+    lender: RefCell<lending::Lender>,
     /// What has been copied since the last poll.
     unpolled: Cell<usize>,
     departed: RefCell<Vec<TransferId>>,
@@ -79,6 +83,7 @@ impl Tcp {
             stage: RefCell::new(vec![0; MAX_FRAME].into()),
             spare_buffers: RefCell::default(),
             spare_copies: RefCell::default(),
+            lender: RefCell::default(),
             unpolled: Cell::new(0),
             departed: RefCell::default(),
             attention: poll::Attention::new(Instant::now()),
@@ -191,14 +196,14 @@ impl Carrier for Tcp {
     }
 
     fn counters(&self) -> Vec<Counter> {
-        let Counters { bytes_sent, bytes_received, direct_bytes, reconnections, resent_frames } =
-            &self.counters;
+        let counters = &self.counters;
         let own = [
-            ("tcp_bytes_sent", bytes_sent.get()),
-            ("tcp_bytes_received", bytes_received.get()),
-            ("tcp_direct_bytes", direct_bytes.get()),
-            ("tcp_reconnections", reconnections.get()),
-            ("tcp_resent_frames", resent_frames.get()),
+            ("tcp_bytes_sent", counters.bytes_sent.get()),
+            ("tcp_bytes_received", counters.bytes_received.get()),
+            ("tcp_direct_bytes", counters.direct_bytes.get()),
+            ("tcp_lent_bytes", counters.lent_bytes.get()),
+            ("tcp_reconnections", counters.reconnections.get()),
+            ("tcp_resent_frames", counters.resent_frames.get()),
         ];
         own.into_iter().chain(self.dialer.counters()).collect()
     }

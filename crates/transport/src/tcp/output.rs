@@ -13,7 +13,7 @@ use sys::socket::{self, Span};
 
 use super::ledger::FRAME_BYTES;
 use super::link::Link;
-use super::{MAX_PAYLOAD, Tcp, count};
+use super::{MAX_PAYLOAD, Tcp, count, lending};
 use crate::net::{Head, Purpose};
 
 /// Up to here, copying a payload behind its head is cheaper than a write with two parts.
@@ -37,15 +37,17 @@ struct Departure {
 enum Payload {
     /// The first so many bytes.
     Copied(Vec<u8>, usize),
-    /// One run.
-    Lent(Detached),
+    /// One run of a user's, and whether the kernel is to borrow it in turn.
+    Lent(Detached, bool),
 }
 
 impl Payload {
     fn span(&mut self) -> Span {
         match self {
             Payload::Copied(bytes, len) => Span::of(&mut bytes[..*len]),
-            Payload::Lent(data) => Span { start: data.view().first_byte(), len: data.view().len() },
+            Payload::Lent(data, _) => {
+                Span { start: data.view().first_byte(), len: data.view().len() }
+            }
         }
     }
 }
@@ -230,17 +232,23 @@ impl Tcp {
             if std::mem::take(&mut output.frames_wait) || output.departures.is_empty() {
                 break;
             }
-            self.keep_bulk_frame(output);
+            self.keep_bulk_frame(link, output);
         }
         Ok(())
     }
 
-    fn keep_bulk_frame(&self, output: &mut Output) {
+    fn keep_bulk_frame(&self, link: &Link, output: &mut Output) {
         let Departure { send, receive, data, framed } = &mut output.departures[0];
         let rest = data.view().range(*framed, data.view().len() - *framed);
         let mut payload = match rest.contiguous() {
-            // SAFETY: the buffer is lent until its send ends, which is when this is dropped.
-            Some(_) => Payload::Lent(unsafe { rest.range(0, rest.len().min(MAX_BULK)).detach() }),
+            Some(_) => {
+                // SAFETY: the buffer is lent until its send ends, which is when this is dropped.
+                let run = unsafe { rest.range(0, rest.len().min(MAX_BULK)).detach() };
+                Payload::Lent(
+                    run,
+                    rest.len() > MAX_PAYLOAD && lending::pays(link, data.view().len()),
+                )
+            }
             None => self.copy(rest.range(0, rest.len().min(MAX_PAYLOAD))),
         };
         *framed += payload.span().len;
@@ -264,15 +272,29 @@ impl Tcp {
     /// Says whether the current frame, if there is one, is all written.
     fn write_rest(&self, link: &Link, output: &mut Output) -> io::Result<bool> {
         let Some((head, written)) = &mut output.current else { return Ok(true) };
-        let payload = output.kept[output.begun - 1].payload.span();
-        let of_payload = written.saturating_sub(Head::BYTES);
-        let rest =
-            Span { start: payload.start.wrapping_add(of_payload), len: payload.len - of_payload };
-        // SAFETY: the payload is a copy, or one run that the protocol has lent.
-        *written +=
-            unsafe { self.write(link, [Span::of(&mut head[*written - of_payload..]), rest]) }?;
-        output.current.take_if(|(_, written)| *written == Head::BYTES + payload.len);
-        Ok(output.current.is_none())
+        let payload = &mut output.kept[output.begun - 1].payload;
+        let (lends, payload) = (matches!(payload, Payload::Lent(_, true)), payload.span());
+        while *written < Head::BYTES + payload.len {
+            let of_payload = written.saturating_sub(Head::BYTES);
+            let (head, mut rest) =
+                (Span::of(&mut head[*written - of_payload..]), payload.after(of_payload));
+            let mut lent = None;
+            match head.len {
+                0 if lends => lent = self.lend(link, rest),
+                // The head must be copied, and need not be a packet by itself.
+                _ if lends => rest.len = MAX_PAYLOAD / 2,
+                _ => {}
+            }
+            let is_lent = lent.is_some();
+            // SAFETY: the payload is a copy, or one run that the protocol has lent.
+            let more = lent.unwrap_or_else(|| unsafe { self.write(link, [head, rest]) })?;
+            *written += more;
+            if more == 0 || !is_lent && more < head.len + rest.len {
+                return Ok(false);
+            }
+        }
+        output.current = None;
+        Ok(true)
     }
 
     /// Writes a frame in one system call, as far as the socket takes it, and keeps it in any case.
@@ -349,7 +371,12 @@ impl Tcp {
     unsafe fn write(&self, link: &Link, spans: [Span; 2]) -> io::Result<usize> {
         let Some(stream) = &*link.stream.borrow() else { return Ok(0) };
         // SAFETY: the caller's contract.
-        match unsafe { socket::send(stream, spans) } {
+        self.record_written(unsafe { socket::send(stream, spans) })
+    }
+
+    #[inline]
+    pub(super) fn record_written(&self, outcome: io::Result<usize>) -> io::Result<usize> {
+        match outcome {
             Ok(written) => {
                 count(&self.counters.bytes_sent, written);
                 self.moved.set(true);
