@@ -93,7 +93,10 @@ impl<'a> Starter<'a> {
     }
 
     pub fn start_next(&mut self) -> Option<Result<Started, Failure>> {
-        let seat = self.waiting.pop_front()?;
+        // A rank that is bound to this CPU would hold up the starting of the others.
+        let here = rustix::thread::sched_getcpu();
+        let is_elsewhere = |seat: &Seat| seat.cpus.as_ref().is_none_or(|cpus| *cpus != [here]);
+        let seat = self.waiting.remove(self.waiting.iter().position(is_elsewhere).unwrap_or(0))?;
         self.unexamined.push((seat.rank, seat.appnum));
         let input = match seat.rank {
             0 => self.input.take().map_or_else(Stdio::inherit, Stdio::from),
