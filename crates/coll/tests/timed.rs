@@ -28,6 +28,12 @@ fn short_collectives_take_about_a_message_for_each_doubling() {
 }
 
 #[test]
+fn a_scan_too_short_for_a_chain_does_not_slow_down_with_the_ranks() {
+    let [few, many] = [RANKS, 4 * RANKS].map(|ranks| Scan.long(ranks, 2 << 20).1);
+    assert!(few < 5.0 && many < 1.2 * few, "{few} and {many} times the bound");
+}
+
+#[test]
 fn long_collectives_stay_near_the_bandwidth_bound() {
     for collective in [Bcast, Reduce, Allreduce, Gather, Scatter, Allgather, ReduceScatter] {
         let (cost, ratio) = collective.long(RANKS, 64 << 20);

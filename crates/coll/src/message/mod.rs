@@ -16,6 +16,7 @@ mod gather;
 mod halving;
 pub mod inter;
 mod neighbors;
+mod prefix_tree;
 mod ranks;
 mod reduce;
 mod scan;
@@ -31,6 +32,7 @@ pub use gather::{gather, gatherv, scatter, scatterv};
 pub use neighbors::neighbors;
 pub use reduce::reduce;
 pub use scan::{exscan, scan};
+pub(crate) use transfers::overlap;
 
 use crate::Link;
 

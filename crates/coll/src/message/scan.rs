@@ -2,6 +2,7 @@
 
 use data::Buffer;
 
+use super::prefix_tree;
 use super::ranks::{Renumbered, doublings};
 use super::space::{Spare, whole_units};
 use super::transfers::sparse_swap;
@@ -9,11 +10,16 @@ use crate::{Link, Reduce};
 
 /// Bytes that a rank of the chain combines before it passes them on.
 const SEGMENT_BYTES: usize = 32 << 10;
+/// In the `scale` example, the tree beats doubling from so many ranks and bytes on.
+const TREE_RANKS: usize = 32;
+const TREE_BYTES: usize = 128 << 10;
 
 pub async fn scan(link: &impl Link, op: &impl Reduce, send: Buffer<'_>, recv: Buffer<'_>) {
     // A chain takes a step for each rank to fill; doubling moves all the segments at each level.
-    let levels = link.size().ilog2() as usize;
-    if link.size() > 2 && send.len() / SEGMENT_BYTES * levels >= link.size() {
+    let (size, segments) = (link.size(), send.len() / SEGMENT_BYTES);
+    if size >= TREE_RANKS && send.len() >= TREE_BYTES && segments < size {
+        Box::pin(prefix_tree::scan(link, op, send, recv)).await;
+    } else if size > 2 && segments * size.ilog2() as usize >= size {
         chain(link, op, send, recv).await;
     } else {
         doubling(link, op, send, recv).await;

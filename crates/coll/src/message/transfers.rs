@@ -57,7 +57,7 @@ pub(super) fn sparse_swap<'a, L: Link>(
 
 /// Awaits the transfers that a lazy iterator starts, with up to [`WINDOW`] open. A single transfer
 /// allocates nothing.
-pub(super) async fn overlap<T: Future<Output = ()>>(transfers: impl Iterator<Item = T>) {
+pub(crate) async fn overlap<T: Future<Output = ()>>(transfers: impl Iterator<Item = T>) {
     let mut transfers = transfers.fuse();
     let mut oldest = transfers.next();
     let mut open: VecDeque<T> = transfers.by_ref().take(WINDOW - 1).collect();

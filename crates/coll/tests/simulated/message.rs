@@ -130,12 +130,12 @@ fn reduce_scatter() {
 
 #[test]
 fn scan() {
-    sweep(Kind::Scan, &[(2, 3001), (3, 5001), (6, 5001)]);
+    sweep(Kind::Scan, &[(2, 3001), (3, 5001), (6, 5001), (32, 5501), (41, 6001)]);
 }
 
 #[test]
 fn exscan() {
-    sweep(Kind::Exscan, &[(2, 3001), (4, 5001), (6, 5001)]);
+    sweep(Kind::Exscan, &[(2, 3001), (4, 5001), (6, 5001), (34, 5501)]);
 }
 
 /// Trees and halving: every shape at a few segments, and lengths that use each slot again.
