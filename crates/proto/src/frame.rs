@@ -8,6 +8,9 @@
 //!       or     Offer  ->
 //!              <-  Accept, with a landing
 //!              (the wire moves the data, and tells each side when it has)
+//! head start   Offer, Ahead  ->
+//!              <-  Accept, which says whether the receive was there to take the Ahead
+//!              Data, Data ...  ->
 //! cancel       Revoke  ->,  and  <-  Revoked  if the offer was still unmatched
 //! ```
 
@@ -32,6 +35,8 @@ pub enum Kind {
     Revoke,
     /// Word: the send.
     Revoked,
+    /// Word: the send. Payload: the first bytes of the offer just before it.
+    Ahead,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +81,7 @@ impl Header {
     #[inline]
     pub fn from_words([kind, word, context, source, tag]: [u32; 5]) -> Option<Header> {
         use Kind::*;
-        let kinds = [Eager, More, Offer, Accept, Data, Done, Revoke, Revoked];
+        let kinds = [Eager, More, Offer, Accept, Data, Done, Revoke, Revoked, Ahead];
         let kind = kinds.into_iter().find(|&known| known as u32 == kind)?;
         Some(Header { kind, word, context: Context(context), source: Rank(source), tag: Tag(tag) })
     }

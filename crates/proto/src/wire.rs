@@ -51,6 +51,12 @@ pub trait Wire {
         None
     }
 
+    /// How many of an offer's bytes to send behind it in one frame, in case its receive is
+    /// waiting. They are wasted if it is not.
+    fn head_start(&self, _to: Peer) -> usize {
+        0
+    }
+
     /// Whether the peer is on this node, where it can map this process's GPU memory.
     fn is_near(&self, _peer: Peer) -> bool {
         false

@@ -74,6 +74,10 @@ impl Wire for Port<'_> {
         if is_quick { self.send(to, header, payload) } else { Sent::Full }
     }
 
+    fn head_start(&self, to: Peer) -> usize {
+        [0, 1, 64][to.index()]
+    }
+
     fn pull(&self, _: Peer, address: usize, into: Buffer<'_>) -> bool {
         let can_pull = self.0.conditions.long_way == LongWay::Pull;
         if can_pull {
@@ -316,7 +320,7 @@ proptest! {
     #[test]
     fn no_frame_that_is_admitted_causes_a_panic(
         conditions in conditions(),
-        frames in prop::collection::vec((0..8u32, 0..5u32, 0..200u64, 0..5usize), 0..60),
+        frames in prop::collection::vec((0..9u32, 0..5u32, 0..200u64, 0..5usize), 0..60),
     ) {
         let network = network(conditions);
         let mut world = World::new(&network);

@@ -33,6 +33,9 @@ impl Endpoint {
             }
             Kind::Data => transfer.is_some_and(|receive| awaits(receive, len)),
             Kind::Done | Kind::Revoked => offered.is_some(),
+            Kind::Ahead => self.peers[from].prompt_receive.is_none_or(|receive| {
+                self.transfers.get(receive).is_some_and(|receive| awaits(receive, len))
+            }),
             Kind::Revoke => is_addressed,
         }
     }
@@ -40,5 +43,5 @@ impl Endpoint {
 
 fn awaits(receive: &Transfer, len: usize) -> bool {
     matches!(receive.stage, Stage::Moving)
-        && (1..=receive.expected - receive.received).contains(&len)
+        && (1..=receive.expected.saturating_sub(receive.received)).contains(&len)
 }

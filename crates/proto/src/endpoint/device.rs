@@ -11,7 +11,7 @@ use super::{Endpoint, TransferId};
 use crate::{Envelope, Header, Kind, Peer, Wire};
 
 /// An offer's terms, and then the share.
-pub(super) type SharedTerms = [u64; 2 + Share::WORDS];
+type SharedTerms = [u64; 2 + Share::WORDS];
 
 impl Endpoint {
     #[cold]
@@ -28,7 +28,11 @@ impl Endpoint {
         words[2..].copy_from_slice(&share.to_words());
         self.sent.count(len);
         let send = self.transfers.start(data, Stage::Offered { to, envelope });
-        self.enqueue(wire, to, Outgoing::Shared(Header::new(Kind::Offer, send.0, envelope), words));
+        self.enqueue(
+            wire,
+            to,
+            Outgoing::LongTerms(Header::new(Kind::Offer, send.0, envelope), words),
+        );
         send
     }
 }

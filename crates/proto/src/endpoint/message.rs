@@ -3,6 +3,7 @@
 use data::{Buffer, Scratch};
 
 use super::TransferId;
+use super::spares::Spares;
 use crate::{Envelope, Peer};
 
 const SHORT_BYTES: usize = 32;
@@ -29,22 +30,33 @@ pub(super) enum Body {
 
 impl Message {
     /// Room for the data of an eager message.
-    pub(super) fn with_room(envelope: Envelope, len: usize) -> Message {
+    #[inline(always)]
+    pub(super) fn with_room(envelope: Envelope, len: usize, spares: &mut Spares) -> Message {
         let body =
-            if len <= SHORT_BYTES { Body::Short([0; _]) } else { Body::Long(Scratch::new(len)) };
+            if len <= SHORT_BYTES { Body::Short([0; _]) } else { Body::Long(spares.take(len)) };
         Message { envelope, len, body }
     }
 
     /// The data that is here.
+    #[inline(always)]
     pub(super) fn data(&mut self) -> Buffer<'_> {
         match &mut self.body {
             Body::Short(bytes) => Buffer::from_slice(&mut bytes[..self.len]),
-            Body::Long(scratch) => scratch.view(),
+            Body::Long(scratch) => scratch.view().range(0, self.len),
             Body::Offered { .. } => Buffer::empty(),
         }
     }
 
+    #[inline(always)]
     pub(super) fn footprint(&self) -> usize {
-        OVERHEAD_BYTES + if matches!(self.body, Body::Long(_)) { self.len } else { 0 }
+        OVERHEAD_BYTES + if let Body::Long(scratch) = &self.body { scratch.view().len() } else { 0 }
+    }
+
+    /// For a message that has been delivered.
+    #[inline(always)]
+    pub(super) fn recycle(&mut self, spares: &mut Spares) {
+        if let Body::Long(scratch) = &mut self.body {
+            spares.keep(std::mem::replace(scratch, Scratch::new(0)));
+        }
     }
 }

@@ -5,11 +5,13 @@
 
 mod admit;
 mod device;
+mod head_start;
 mod message;
 mod peers;
 mod pending;
 mod receive;
 mod send;
+mod spares;
 mod stamp;
 mod traffic;
 mod transfer;
@@ -43,6 +45,7 @@ pub struct Endpoint {
     posted: Posted,
     unexpected: Unexpected<Message>,
     unexpected_bytes: usize,
+    spares: spares::Spares,
     inflow: receive::Inflow,
     peers: Peers,
     /// The peers whose backlog is not empty.
@@ -62,6 +65,7 @@ impl Endpoint {
             posted: Posted::default(),
             unexpected: Unexpected::default(),
             unexpected_bytes: 0,
+            spares: spares::Spares::default(),
             inflow: receive::Inflow::default(),
             peers: Peers::new(peers),
             backlogged: Vec::new(),
@@ -154,6 +158,7 @@ impl Endpoint {
         Some(message)
     }
 
+    #[inline(always)]
     fn account(&mut self, wire: &impl Wire, unexpected_bytes: usize) {
         let congested = unexpected_bytes >= self.limits.unexpected;
         if congested != self.is_congested() {

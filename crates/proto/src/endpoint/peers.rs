@@ -5,6 +5,7 @@ use std::ops::IndexMut;
 
 use rustc_hash::FxHashMap;
 
+use super::TransferId;
 use super::receive::Unfinished;
 use super::send::Outgoing;
 use crate::Peer;
@@ -13,6 +14,8 @@ use crate::Peer;
 pub(super) struct PeerState {
     pub backlog: VecDeque<Outgoing>,
     pub unfinished: Option<Unfinished>,
+    /// The receive that was waiting for the peer's last offer, and takes its head start.
+    pub prompt_receive: Option<TransferId>,
 }
 
 pub(super) struct Peers {

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use data::{Buffer, Detached};
 
+use super::head_start::TAKES_HEAD_START;
 use super::message::Body;
 use super::send::Outgoing;
 use super::transfer::Stage;
@@ -50,7 +51,20 @@ impl Endpoint {
     /// Says whether there was a message for the receive.
     #[inline(never)]
     fn deliver_unexpected(&mut self, wire: &impl Wire, pattern: Envelope, id: TransferId) -> bool {
-        self.claim(wire, pattern).map(|message| self.deliver(wire, message, id)).is_some()
+        // Where it lies, since moving what has just been written stalls.
+        if let Some(message) = self.unexpected.first_if(pattern)
+            && !matches!(message.body, Body::Offered { .. })
+        {
+            let (envelope, len, footprint) = (message.envelope, message.len, message.footprint());
+            self.transfers[id].fill(message.data(), false);
+            message.recycle(&mut self.spares);
+            self.unexpected.drop_first();
+            self.account(wire, self.unexpected_bytes - footprint);
+            self.matched(id, envelope, len, len);
+            self.transfers.complete(id);
+            return true;
+        }
+        self.claim(wire, pattern).map(|message| self.deliver(wire, message, id, false)).is_some()
     }
 
     #[inline(never)]
@@ -61,7 +75,7 @@ impl Endpoint {
         into: Detached,
     ) -> TransferId {
         let receive = self.transfers.start(into, Stage::Moving);
-        self.deliver(wire, message, receive);
+        self.deliver(wire, message, receive, false);
         receive
     }
 
@@ -126,10 +140,31 @@ impl Endpoint {
     ) -> bool {
         let (envelope, len) = (header.envelope(), header.word as usize);
         let Some(receive) = self.posted.take(envelope) else {
-            return self.fill_unmatched(wire, from, Message::with_room(envelope, len), 0, payload);
+            return self.on_unmatched(wire, from, header, payload);
         };
         self.matched(receive, envelope, len, len);
         self.fill_matched(from, receive, payload)
+    }
+
+    #[inline(never)]
+    fn on_unmatched(
+        &mut self,
+        wire: &impl Wire,
+        from: Peer,
+        header: &Header,
+        payload: Buffer<'_>,
+    ) -> bool {
+        let (envelope, len) = (header.envelope(), header.word as usize);
+        if payload.len() < len {
+            let message = Message::with_room(envelope, len, &mut self.spares);
+            return self.fill_unmatched(wire, from, message, 0, payload);
+        }
+        let message =
+            self.unexpected.keep(envelope, Message::with_room(envelope, len, &mut self.spares));
+        message.data().copy_inline_from(payload);
+        let footprint = message.footprint();
+        self.account(wire, self.unexpected_bytes + footprint);
+        false
     }
 
     #[inline(never)]
@@ -144,11 +179,10 @@ impl Endpoint {
         match header.kind {
             Kind::Eager => return self.on_eager(wire, from, header, payload),
             Kind::More => return self.on_more(wire, from, payload),
-            Kind::Data => {
-                self.inflow.awaited = self.inflow.awaited.saturating_sub(payload.len());
-                return self.fill(id, payload, self.inflow.peak >= self.limits.cached);
-            }
+            Kind::Data => return self.on_data(id, payload),
+            Kind::Ahead => return self.on_ahead(from, payload),
             Kind::Offer => {
+                self.peers[from].prompt_receive = None;
                 let [len, address] = words(payload);
                 let share = super::device::share_in(payload);
                 let body = Body::Offered { from, send: id, address, share };
@@ -162,6 +196,11 @@ impl Endpoint {
         false
     }
 
+    pub(super) fn on_data(&mut self, receive: TransferId, bytes: Buffer<'_>) -> bool {
+        self.inflow.awaited = self.inflow.awaited.saturating_sub(bytes.len());
+        self.fill(receive, bytes, self.inflow.peak >= self.limits.cached)
+    }
+
     fn on_more(&mut self, wire: &impl Wire, from: Peer, payload: Buffer<'_>) -> bool {
         match self.peers[from].unfinished.take().expect("an Eager frame came first") {
             Unfinished::Matched(receive) => self.fill_matched(from, receive, payload),
@@ -173,11 +212,12 @@ impl Endpoint {
 
     fn on_accept(&mut self, wire: &impl Wire, from: Peer, send: TransferId, payload: Buffer<'_>) {
         let [end, receive] = words(payload);
+        let sent = self.first_unsent(send, receive as u64).min(end);
         let transfer = &mut self.transfers[send];
         if payload.len() == TERMS_BYTES {
             transfer.stage = Stage::Moving;
             let header = Header::unmatched(Kind::Data, receive as u32);
-            return self.enqueue(wire, from, Outgoing::Bytes { send, header, sent: 0, end });
+            return self.enqueue(wire, from, Outgoing::Bytes { send, header, sent, end });
         }
         let mut landing = Landing::default();
         Buffer::from_slice(&mut landing.0).copy_from(payload.range(TERMS_BYTES, Landing::BYTES));
@@ -243,7 +283,7 @@ impl Endpoint {
     fn arrive(&mut self, wire: &impl Wire, message: Message) -> bool {
         let receive = self.posted.take(message.envelope);
         match receive {
-            Some(receive) => self.deliver(wire, message, receive),
+            Some(receive) => self.deliver(wire, message, receive, true),
             None => {
                 self.account(wire, self.unexpected_bytes + message.footprint());
                 self.unexpected.keep(message.envelope, message);
@@ -252,12 +292,19 @@ impl Endpoint {
         receive.is_some()
     }
 
-    fn deliver(&mut self, wire: &impl Wire, mut message: Message, receive: TransferId) {
+    /// `is_prompt` says that the message has only just come.
+    fn deliver(
+        &mut self,
+        wire: &impl Wire,
+        mut message: Message,
+        receive: TransferId,
+        is_prompt: bool,
+    ) {
         let Message { envelope, len, .. } = message;
         let Body::Offered { from, send, address, share } = message.body else {
             self.matched(receive, envelope, len, len);
             self.fill(receive, message.data(), false);
-            return;
+            return message.recycle(&mut self.spares);
         };
         let address = self.unstamp(receive, envelope, [len, address]);
         let wanted = len.min(self.transfers[receive].buffer.view().len());
@@ -271,18 +318,23 @@ impl Endpoint {
             return self.answer(wire, from, Outgoing::Bare(Header::unmatched(Kind::Done, send.0)));
         }
         let header = Header::unmatched(Kind::Accept, send.0);
-        let (transfer, terms) = (&mut self.transfers[receive], [wanted as u64, receive.0.into()]);
+        let (transfer, mut terms) =
+            (&mut self.transfers[receive], [wanted as u64, receive.0.into()]);
         let acceptance = match wire.landing(from, receive, transfer.buffer.prefix(wanted)) {
             None => {
                 if transfer.buffer.view().is_on_device() {
                     transfer.buffer = transfer.buffer.prefix(wanted).arriving();
                 }
                 self.inflow.expect(wanted);
+                if is_prompt && wanted == len {
+                    self.peers[from].prompt_receive = Some(receive);
+                    terms[1] |= TAKES_HEAD_START;
+                }
                 Outgoing::Terms(header, terms)
             }
             Some(Landing([a, b, c, d, e, f])) => {
                 transfer.stage = Stage::Lent;
-                Outgoing::Landing(header, Box::new([terms[0], terms[1], a, b, c, d, e, f]))
+                Outgoing::LongTerms(header, Box::new([terms[0], terms[1], a, b, c, d, e, f]))
             }
         };
         self.answer(wire, from, acceptance);

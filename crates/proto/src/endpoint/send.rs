@@ -4,7 +4,7 @@ use data::{Buffer, Detached};
 
 use super::transfer::Stage;
 use super::{Endpoint, TransferId};
-use crate::{Envelope, Header, Kind, Landing, Peer, Sent, Wire};
+use crate::{Envelope, Header, Kind, Peer, Sent, Wire};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -18,10 +18,8 @@ pub(super) enum Outgoing {
     Bare(Header),
     /// An offer, or its acceptance.
     Terms(Header, [u64; 2]),
-    /// An offer of a GPU's memory.
-    Shared(Header, Box<super::device::SharedTerms>),
-    /// An acceptance whose terms are followed by a landing.
-    Landing(Header, Box<[u64; 2 + Landing::WORDS]>),
+    /// The same, where a share of a GPU's memory or a landing follows the terms.
+    LongTerms(Header, Box<[u64]>),
     /// Bytes `sent..end` of a send, which they complete. `header` is the next frame's.
     Bytes { send: TransferId, header: Header, sent: usize, end: usize },
     /// A send that is complete once the wire no longer holds part of its last frame.
@@ -98,6 +96,9 @@ impl Endpoint {
         self.sent.count(len);
         self.transfers.start(data, stage);
         self.enqueue(wire, to, outgoing);
+        if let Stage::Offered { .. } = stage {
+            self.send_ahead(wire, to, send);
+        }
         send
     }
 
@@ -107,7 +108,7 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    fn is_backlogged(&self, peer: Peer) -> bool {
+    pub(super) fn is_backlogged(&self, peer: Peer) -> bool {
         self.has_backlog() && !self.peers[peer].backlog.is_empty()
     }
 
@@ -172,12 +173,7 @@ impl Endpoint {
         match outgoing {
             Outgoing::Bare(header) => wire.send(to, *header, Buffer::empty()),
             Outgoing::Terms(header, words) => wire.send(to, *header, Buffer::from_slice(words)),
-            Outgoing::Landing(header, words) => {
-                wire.send(to, *header, Buffer::from_slice(&mut **words))
-            }
-            Outgoing::Shared(header, words) => {
-                wire.send(to, *header, Buffer::from_slice(&mut **words))
-            }
+            Outgoing::LongTerms(header, words) => wire.send(to, *header, Buffer::from_slice(words)),
             Outgoing::Held(_) if wire.is_holding(to) => Sent::Full,
             Outgoing::Held(send) => {
                 self.transfers.complete(*send);

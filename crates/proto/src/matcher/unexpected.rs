@@ -59,11 +59,11 @@ impl<T> Unexpected<T> {
         self.queue.iter().map(|(envelope, _)| *envelope).chain(indexed)
     }
 
-    #[inline]
-    pub fn keep(&mut self, envelope: Envelope, message: T) {
+    #[inline(always)]
+    pub fn keep(&mut self, envelope: Envelope, message: T) -> &mut T {
         self.peak = self.peak.max(self.len() + 1);
         match self.messages.is_empty() {
-            true => self.queue.push_back((envelope, message)),
+            true => &mut self.queue.push_back_mut((envelope, message)).1,
             false => self.insert(envelope, message),
         }
     }
@@ -74,7 +74,7 @@ impl<T> Unexpected<T> {
         }
     }
 
-    fn insert(&mut self, envelope: Envelope, message: T) {
+    fn insert(&mut self, envelope: Envelope, message: T) -> &mut T {
         let key = self.messages.vacant_key();
         let mut places = [0; SHAPES];
         for shape in (0..SHAPES).filter(|shape| self.indexed[*shape]) {
@@ -82,6 +82,7 @@ impl<T> Unexpected<T> {
         }
         self.arrivals += 1;
         self.messages.insert(Waiting { envelope, arrival: self.arrivals, places, message });
+        &mut self.messages[key].message
     }
 
     /// The earliest message that `pattern` matches.
@@ -98,6 +99,19 @@ impl<T> Unexpected<T> {
             Some((_, message)) => Some(message),
             None => self.find(pattern).map(|key| self.remove(key)),
         }
+    }
+
+    /// The earliest of all messages, if `pattern` matches it and it is quick to find.
+    #[inline(always)]
+    pub fn first_if(&mut self, pattern: Envelope) -> Option<&mut T> {
+        let (envelope, message) = self.queue.front_mut()?;
+        matches(pattern, *envelope).then_some(message)
+    }
+
+    /// Drops what [`Unexpected::first_if`] gave.
+    #[inline(always)]
+    pub fn drop_first(&mut self) {
+        self.queue.pop_front();
     }
 
     /// Takes the earliest message with exactly this envelope that `is_wanted`.
