@@ -1,8 +1,16 @@
-"""Solves Poisson's equation by multigrid, and by MUMPS, which calls MPI from Fortran."""
+"""Solves Poisson's equation by multigrid, and by MUMPS, which calls MPI from Fortran.
+
+With the argument `thin`, times conjugate gradients on a grid of a few hundred points for each rank.
+"""
+
+import sys
+import time
 
 from petsc4py import PETSc
 
-SIDE = 96
+IS_THIN = sys.argv[1:] == ["thin"]
+SIDE = 24 if IS_THIN else 96
+TIMED_SOLVES = 1000
 grid = PETSc.DMDA().create([SIDE, SIDE], stencil_width=1)
 matrix = grid.createMatrix()
 (left, right), (bottom, top) = grid.getRanges()
@@ -17,7 +25,8 @@ for y in range(bottom, top):
                 matrix.setValueStencil(here, there, -1.0)
 matrix.assemble()
 
-for method, preconditioner in ("cg", "gamg"), ("gmres", "asm"), ("preonly", "lu"):
+SOLVERS = [("cg", "gamg"), ("gmres", "asm"), ("preonly", "lu")]
+for method, preconditioner in [("cg", "jacobi")] if IS_THIN else SOLVERS:
     solution, source = matrix.createVecs()
     source.set(1.0)
     solver = PETSc.KSP().create()
@@ -28,6 +37,11 @@ for method, preconditioner in ("cg", "gamg"), ("gmres", "asm"), ("preonly", "lu"
     if preconditioner == "lu":
         solver.getPC().setFactorSolverType("mumps")
     solver.solve(source, solution)
+    if IS_THIN:
+        start = time.perf_counter()
+        for _ in range(TIMED_SOLVES):
+            solver.solve(source, solution)
+        PETSc.Sys.Print("seconds", time.perf_counter() - start)
     assert solver.is_converged
     PETSc.Sys.Print("result", f"{preconditioner}_iterations", solver.its)
     PETSc.Sys.Print("result", f"{preconditioner}_norm", solution.norm())

@@ -30,7 +30,7 @@ const ABINIT: Bundle = Bundle {
 /// For the inputs that print their own results.
 const PRINTED: &str = "sed -n 's/^result //p' stdout";
 
-pub const ALL: [Application; 7] = [
+pub const ALL: [Application; 9] = [
     Application {
         name: "hpcc",
         bundle: DEBIAN,
@@ -53,6 +53,17 @@ pub const ALL: [Application; 7] = [
         extraction: PRINTED,
         results: 3,
         clock: Some("awk '/^Loop time/ {print $4}' stdout"),
+        tolerance: 1e-9,
+    },
+    Application {
+        name: "lammps-thin",
+        bundle: LAMMPS,
+        family: Family::OpenMpi,
+        preparation: "",
+        command: "lmp -in in.thin",
+        extraction: PRINTED,
+        results: 3,
+        clock: Some("awk '/^Loop time/ {last = $4} END {print last}' stdout"),
         tolerance: 1e-9,
     },
     Application {
@@ -89,6 +100,17 @@ pub const ALL: [Application; 7] = [
         extraction: PRINTED,
         results: 6,
         clock: None,
+        tolerance: 1e-9,
+    },
+    Application {
+        name: "petsc-thin",
+        bundle: PYTHON,
+        family: Family::Mpich,
+        preparation: "",
+        command: "python poisson.py thin",
+        extraction: PRINTED,
+        results: 2,
+        clock: Some("sed -n 's/^seconds //p' stdout"),
         tolerance: 1e-9,
     },
     Application {

@@ -1,6 +1,7 @@
 //! Real applications, as their packages ship them, for the tests and the benchmark.
 //!
 //! Each has its input in `tests/applications`, where `ROWS` stands for half the number of ranks.
+//! `NAME-thin` is an input beside NAME's that leaves a rank little to compute between messages.
 
 mod catalog;
 
@@ -59,7 +60,8 @@ impl Application {
     /// Fills `dir` with the input for an even number of ranks.
     pub fn prepare(&self, dir: &Path, ranks: usize) -> Result<()> {
         fs::create_dir_all(dir)?;
-        for entry in fs::read_dir(paths::root().join("tests/applications").join(self.name))? {
+        let name = self.name.trim_end_matches("-thin");
+        for entry in fs::read_dir(paths::root().join("tests/applications").join(name))? {
             let entry = entry?;
             if entry.file_type()?.is_file() {
                 let text = fs::read_to_string(entry.path())?;
