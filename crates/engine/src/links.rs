@@ -139,6 +139,10 @@ impl Wire for Links {
         self.abroad.get().inspect(|abroad| abroad.set_congested(congested));
     }
 
+    fn head_start(&self, to: Peer) -> usize {
+        if let Route::Near(seat) = self.route(to) { self.shm.head_start(seat) } else { 0 }
+    }
+
     fn is_near(&self, peer: Peer) -> bool {
         matches!(self.route(peer), Route::Near(_))
     }

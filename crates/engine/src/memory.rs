@@ -41,7 +41,8 @@ impl Opening {
         let card = |peer: &Peer| &cards[peer.index()];
         let contacts: Vec<Contact> = places.neighbours.iter().map(|it| card(it).contact).collect();
         let &Card { rings, boards, cache_order, .. } = card(&places.neighbours[0]);
-        let geometry = Geometry { ranks: contacts.len(), rings, boards, cache: 1 << cache_order };
+        let (ranks, crowded) = (contacts.len(), places.is_crowded_here);
+        let geometry = Geometry { ranks, crowded, rings, boards, cache: 1 << cache_order };
         let pulling = match settings.shm_large {
             LargePath::Auto => Pulling::Auto,
             LargePath::Pipeline => Pulling::Never,
@@ -52,9 +53,8 @@ impl Opening {
             Peer(0) => give(&self.giver, geometry),
             _ => handover::take(&handover_name(contacts[0])),
         };
-        let crowded = places.is_crowded_here;
         file.and_then(|file| {
-            Shm::new(self.identity, seat, &contacts, file.as_fd(), geometry, crowded, pulling)
+            Shm::new(self.identity, seat, &contacts, file.as_fd(), geometry, pulling)
         })
         .map_err(|error| no_shared_memory(&error, geometry))
     }

@@ -15,6 +15,10 @@ use crate::{Engine, Moment, lock};
 const SPINS: u32 = 2048;
 /// Polls before a blocking receive is posted. After so long a wait, posting costs nothing to speak of.
 pub(crate) const UNPOSTED_SPINS: u32 = 256;
+/// Polls that take about as long as a short collective.
+const GLANCES: u32 = 16;
+/// Yields of a rank that shares its core, before its patience begins to count, and after a ring.
+const TURNS: u32 = 64;
 /// The first nap is short because a ring can be missed just then. Each next one is twice as long.
 const FIRST_NAP: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(128);
@@ -22,9 +26,21 @@ const LONGEST_NAP: Duration = Duration::from_millis(128);
 const LONGEST_WATCHFUL_NAP: Duration = Duration::from_millis(4);
 
 enum Idleness {
-    Spinning { polls: u32 },
-    Yielding { since: Instant },
-    Sleeping { nap: Duration },
+    Spinning {
+        polls: u32,
+    },
+    /// With no clock, which would count the time of the others that share the core.
+    TakingTurns {
+        left: u32,
+    },
+    Yielding {
+        since: Instant,
+    },
+    /// With the yields that follow a ring.
+    Sleeping {
+        nap: Duration,
+        turns: u32,
+    },
 }
 
 const BUSY: Idleness = Idleness::Spinning { polls: 0 };
@@ -42,9 +58,26 @@ impl Engine {
             }
             if std::mem::replace(&mut polled, true) {
                 self.idle(&mut idleness);
+                // What has come meanwhile may be for a receive that the caller is about to post.
+                if self.is_shy.get() {
+                    polled = false;
+                    continue;
+                }
             }
             self.progress();
         }
+    }
+
+    /// Asks `ready` for a moment, and makes no progress meanwhile, so as to see a change at once.
+    #[inline(always)]
+    pub fn glance<T>(&self, ready: &mut impl FnMut() -> Option<T>) -> Option<T> {
+        for _ in 0..GLANCES {
+            match ready() {
+                None if !self.is_shy.get() => std::hint::spin_loop(),
+                outcome => return outcome,
+            }
+        }
+        None
     }
 
     /// Does a whole blocking receive without posting it, if its message is the next thing to happen,
@@ -107,7 +140,9 @@ impl Engine {
 
     #[inline(always)]
     fn idle(&self, idleness: &mut Idleness) {
-        self.links.shm.do_favour();
+        if !self.is_shy.get() {
+            self.links.shm.do_favour();
+        }
         if self.links.take_moved() {
             self.rouse(idleness);
             // A long transfer must not keep the other threads out.
@@ -127,11 +162,23 @@ impl Engine {
         }
     }
 
+    fn turns(&self) -> u32 {
+        if self.is_shy.get() && !self.patience.is_zero() { TURNS } else { 0 }
+    }
+
     #[inline(never)]
     fn rest(&self, idleness: &mut Idleness) {
         let has_backlog = self.endpoint().has_backlog() || self.links.is_checker_due();
         match idleness {
-            Idleness::Spinning { .. } => {
+            Idleness::Spinning { .. } if self.turns() > 0 => {
+                *idleness = Idleness::TakingTurns { left: self.turns() };
+                lock::unlocked(std::thread::yield_now);
+            }
+            Idleness::TakingTurns { left: left @ 1.. } => {
+                *left -= 1;
+                lock::unlocked(std::thread::yield_now);
+            }
+            Idleness::Spinning { .. } | Idleness::TakingTurns { .. } => {
                 *idleness = Idleness::Yielding { since: Instant::now() };
                 lock::unlocked(std::thread::yield_now);
             }
@@ -139,15 +186,20 @@ impl Engine {
                 lock::unlocked(std::thread::yield_now);
             }
             Idleness::Sleeping { .. } if self.give_turn(Moment::Sleeping) => {}
-            Idleness::Sleeping { nap } if self.links.shm.is_armed() => {
+            Idleness::Sleeping { nap, .. } if self.links.shm.is_armed() => {
                 self.links.sleepers.nap(*nap, self.links.shm.nap(*nap));
                 self.links.arm_network();
                 let watchful = has_backlog || lock::is_on();
                 *nap = (*nap * 2).min(if watchful { LONGEST_WATCHFUL_NAP } else { LONGEST_NAP });
             }
+            // Asleep again, it would be rung for each move of every rank on a board.
+            Idleness::Sleeping { turns: turns @ 1.., .. } if !lock::is_on() => {
+                *turns -= 1;
+                std::thread::yield_now();
+            }
             Idleness::Yielding { .. } | Idleness::Sleeping { .. } => {
                 self.links.arm(if has_backlog { Sleep::ForFramesOrRoom } else { Sleep::ForFrames });
-                *idleness = Idleness::Sleeping { nap: FIRST_NAP };
+                *idleness = Idleness::Sleeping { nap: FIRST_NAP, turns: self.turns() };
             }
         }
     }

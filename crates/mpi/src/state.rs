@@ -133,9 +133,12 @@ impl Mpi {
     /// Makes progress until `ready` gives something, sleeping if that takes long.
     #[inline(always)]
     pub(crate) fn wait<T>(&self, mut ready: impl FnMut() -> Option<T>) -> T {
-        self.engine().wait(|| {
-            self.background.poll(self);
-            ready()
-        })
+        self.engine().wait(
+            #[inline(always)]
+            || {
+                self.background.poll(self);
+                ready()
+            },
+        )
     }
 }

@@ -4,7 +4,7 @@
 enum { TAG = 1, SLACK = 9 };
 
 static void for_each_length(void (*test)(int length)) {
-    static const int large[] = {100000, 256 * KIB, 256 * KIB + 1, MIB + 7};
+    static const int large[] = {100000, 256 * KIB, 256 * KIB + 1, MIB + 7, 2 * MIB + 9};
     for (int length = 0; length <= 130; length++)
         test(length);
     for (int power = 256; power <= 64 * KIB; power *= 2)

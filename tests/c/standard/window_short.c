@@ -2,7 +2,7 @@
 // now does not.
 #include "../check.h"
 
-enum { SHORT = 260, LONGEST = 140 * KIB, PART = LONGEST + 2 };
+enum { SHORT = 260, LONGEST = 1400 * KIB, PART = LONGEST + 2 };
 
 static void write_and_read(MPI_Win window) {
     static unsigned char out[LONGEST], in[PART];

@@ -8,15 +8,18 @@
 //! Whether to use it does not depend on a call's length: ranks that disagree on the length still
 //! meet here, get a [`Mismatch`], and stay in step for the next call.
 
+mod collect;
 mod movement;
 mod reduction;
 mod relay;
 mod scan;
 mod script;
+mod shelf;
 mod steps;
 mod varied;
 mod vote;
 
+pub use collect::Collect;
 pub use movement::{Alltoall, Bcast, Gather, Meeting, Scatter};
 pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
 pub use reduction::{Fold, ReduceScatter, ReduceScatterBlock};
@@ -29,19 +32,26 @@ pub use vote::Vote;
 
 use data::Buffer;
 
-/// Shared memory in which each rank owns `depth()` flags and cells, which all can read. Only its
-/// owner writes a flag, and, but for a relay, a cell.
+/// Shared memory in which each rank owns flags and cells, which all can read. Only its owner writes
+/// a flag, and, but for a relay, a cell.
 ///
-/// A board has at least two ranks. Step `s`, counted from 1 and alike on every rank, uses cell
-/// `s % depth`. A rank need not publish every step. It may wait for another's `publish` or `finish`.
+/// A board has at least two ranks. Step `s`, counted from 1 and alike on every rank, uses flag
+/// `s % flags`, and cell `s % depth` unless the board is crowded. A rank need not publish every step.
+/// It may wait for another's `publish` or `finish`.
 pub trait Board {
     fn rank(&self) -> usize;
     fn size(&self) -> usize;
     /// Whether ranks outnumber cores. The answer is the same on every rank.
     fn crowded(&self) -> bool;
-    /// Cells for each rank: at least 2.
+    /// Cells for each rank: at least 2, or 3 if it is crowded.
     fn depth(&self) -> u64;
+    /// As many as there are cells, or more if it is crowded.
+    fn flags(&self) -> u64;
     fn cell_bytes(&self) -> usize;
+    /// Data up to this long needs no cell.
+    fn flag_bytes(&self) -> usize;
+    /// On a crowded board, begins this rank's cell of `step` at this offset into all of its cells.
+    fn shelve(&self, step: u64, offset: usize);
     /// The first `len` bytes of a cell. Short data shares the flag's cache line, so the writer and
     /// the readers must pass the same `len`.
     fn cell(&self, owner: usize, step: u64, len: usize) -> Buffer<'_>;
@@ -60,6 +70,10 @@ pub trait Board {
     fn published(&self, owner: usize, step: u64) -> Option<u64>;
     /// The note again, after `published` has given it.
     fn note(&self, owner: usize, step: u64) -> u64;
+    /// Announces that this rank has added to the cell that it published (release). Nobody waits for it.
+    fn amend(&self, step: u64);
+    /// Whether `owner` has, after `published` has given its note (acquire).
+    fn is_amended(&self, owner: usize, step: u64) -> bool;
     /// Promises that this rank will read no cell or flag of steps up to `step` again (release).
     fn finish(&self, step: u64);
     /// The last step that `owner` has finished (acquire). It costs a cache miss.

@@ -7,6 +7,9 @@ use data::Buffer;
 use super::{Board, Flow, Outcome, Pieces, Script, Steps, others, place, post, slot};
 use crate::block;
 
+/// Longer blocks of an alltoall are traded whole, if sharing a cell would cut them this short.
+const SHORT_PIECE: usize = 16 << 10;
+
 pub async fn barrier(board: &impl Board, steps: &Steps) -> Outcome {
     steps.play(board, Meeting(0)).await.map(drop)
 }
@@ -52,7 +55,8 @@ pub async fn alltoall(
     recv: Buffer<'_>,
 ) -> Outcome {
     let len = recv.len() / board.size();
-    let verdict = if board.size() > 2 && len > board.cell_bytes() / 2 {
+    let short = SHORT_PIECE.min(board.cell_bytes() / 2);
+    let verdict = if len > short && board.cell_bytes() / (board.size() - 1) <= short {
         steps.play(board, Trades { send, recv, pieces: Pieces::new(board, len, 1, 1) }).await
     } else {
         steps.play(board, Alltoall::new(board, send, recv, len)).await
@@ -72,6 +76,11 @@ impl Script for Meeting {
     #[inline(always)]
     fn note(&self) -> usize {
         self.0
+    }
+
+    #[inline(always)]
+    fn room(&self, _: &impl Board) -> usize {
+        0
     }
 }
 
@@ -97,6 +106,11 @@ impl Script for Bcast<'_> {
     #[inline(always)]
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    #[inline(always)]
+    fn room(&self, _: &impl Board) -> usize {
+        self.pieces.piece
     }
 
     #[inline(always)]
@@ -141,6 +155,11 @@ impl Script for Scatter<'_> {
     #[inline(always)]
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    #[inline(always)]
+    fn room(&self, board: &impl Board) -> usize {
+        self.pieces.piece * (board.size() - 1)
     }
 
     #[inline(always)]
@@ -202,6 +221,11 @@ impl Script for Gather<'_> {
     }
 
     #[inline(always)]
+    fn room(&self, _: &impl Board) -> usize {
+        self.pieces.piece
+    }
+
+    #[inline(always)]
     fn count(&self, _: &impl Board, _: usize) -> usize {
         self.pieces.count()
     }
@@ -213,9 +237,16 @@ impl Script for Gather<'_> {
 
     #[inline(always)]
     fn keep(&self, board: &impl Board, index: usize) {
-        if self.root.is_none_or(|root| root == board.rank()) {
-            let piece = self.pieces.of_block(self.recv, board.rank(), index);
-            piece.copy_inline_from(self.pieces.of(self.send, index));
+        match self.root {
+            None => {
+                let piece = self.pieces.of_block(self.recv, board.rank(), index);
+                piece.copy_inline_from(self.pieces.of(self.send, index));
+            }
+            // All at the start, while there is nothing to read.
+            Some(root) if root == board.rank() && index == 0 => {
+                block(self.recv, self.pieces.len, root).copy_inline_from(self.send)
+            }
+            Some(_) => {}
         }
     }
 
@@ -251,6 +282,11 @@ impl Script for Alltoall<'_> {
     #[inline(always)]
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    #[inline(always)]
+    fn room(&self, board: &impl Board) -> usize {
+        self.pieces.piece * (board.size() - 1)
     }
 
     #[inline(always)]
@@ -302,6 +338,10 @@ impl Script for Trades<'_> {
 
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    fn room(&self, _: &impl Board) -> usize {
+        self.pieces.piece
     }
 
     fn count(&self, board: &impl Board, _: usize) -> usize {

@@ -15,11 +15,10 @@ use crate::Reduce;
 /// phase takes.
 const WHOLE_BYTES: usize = 8 << 10;
 /// The same when a second phase costs every rank a context switch.
-const CROWDED_WHOLE_BYTES: usize = 64 << 10;
-/// From this many cells on, a relay's fewer copies make up for its many context switches.
-const RELAY_CELLS: usize = 4;
-/// The same for all ranks' data together, which flat would move in many small pieces.
-const RELAY_TOTAL_CELLS: usize = 32;
+const CROWDED_WHOLE_BYTES: usize = 128 << 10;
+/// A relay's fewer copies make up for its context switches once the data has a cell for every so many
+/// ranks.
+const RELAY_RANKS_PER_CELL: usize = 16;
 
 pub async fn allreduce(
     board: &impl Board,
@@ -74,8 +73,7 @@ async fn combine(
 
 #[inline(always)]
 fn relay_pays(board: &impl Board, len: usize) -> bool {
-    let cells = len / board.cell_bytes();
-    board.crowded() && (cells >= RELAY_CELLS || cells * board.size() >= RELAY_TOTAL_CELLS)
+    board.crowded() && len >= board.size().div_ceil(RELAY_RANKS_PER_CELL) * board.cell_bytes()
 }
 
 /// The root, or else every rank, combines all the data.
@@ -119,6 +117,11 @@ impl<O: Reduce> Script for Fold<'_, O> {
     #[inline(always)]
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    #[inline(always)]
+    fn room(&self, _: &impl Board) -> usize {
+        self.pieces.piece
     }
 
     #[inline(always)]
@@ -178,6 +181,11 @@ impl<O: Reduce> Script for ReduceScatterBlock<'_, O> {
     }
 
     #[inline(always)]
+    fn room(&self, board: &impl Board) -> usize {
+        self.pieces.piece * (board.size() - 1)
+    }
+
+    #[inline(always)]
     fn count(&self, _: &impl Board, _: usize) -> usize {
         self.pieces.count()
     }
@@ -233,7 +241,7 @@ impl<O: Reduce> Script for ReduceScatter<'_, O> {
     fn conclude(&self, board: &impl Board, step: u64) -> Verdict {
         let &ReduceScatter { op, send, recv, offset } = self;
         if send.len() > board.cell_bytes() {
-            return Ok(Rest::Everything);
+            return Ok(Rest::Messages);
         }
         let aside = (offset > 0 && send.same_start(recv)).then(|| Scratch::new(recv.len()));
         let (me, out) = (board.rank(), aside.as_ref().map_or(recv, Scratch::view));
@@ -290,6 +298,10 @@ impl<O: Reduce> Script for Shares<'_, O> {
 
     fn note(&self) -> usize {
         self.pieces.len
+    }
+
+    fn room(&self, board: &impl Board) -> usize {
+        self.pieces.piece * board.size()
     }
 
     fn count(&self, _: &impl Board, _: usize) -> usize {

@@ -9,6 +9,9 @@ use super::steps::until;
 use super::{Board, Pieces, Steps};
 use crate::Reduce;
 
+/// Short pieces let the next rank begin sooner.
+const PIECES_PER_CELL: usize = 8;
+
 /// What a rank takes from the cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Prize {
@@ -29,11 +32,11 @@ pub(super) async fn relay(
     prize: Prize,
 ) {
     let (me, last, first) = (board.rank(), board.size() - 1, steps.next());
-    let pieces = Pieces::new(board, send.len(), op.unit(), 1);
+    let pieces = Pieces::new(board, send.len(), op.unit(), PIECES_PER_CELL);
     let step = |index: usize| first + index as u64;
     let cell = |index| board.cell(0, step(index), pieces.len_of(index));
     let is_mine = |index| match me {
-        0 => steps.vacancy(board, step(index)).is_some(),
+        0 => steps.vacancy(board, step(index), pieces.piece).is_some(),
         _ => board.published(me - 1, step(index)).is_some(),
     };
     let add = |index| {
@@ -60,7 +63,7 @@ pub(super) async fn relay(
                 }
                 steps.advance(board, step(done));
                 done += 1;
-            } else if added < count.min(done + board.depth() as usize) && is_mine(added) {
+            } else if added < count.min(done + board.flags() as usize) && is_mine(added) {
                 add(added);
                 added += 1;
             } else {

@@ -12,12 +12,12 @@ pub enum Flow {
     Upwards,
 }
 
-/// What remains of a call after the board's part. It is the same on every rank.
+/// What remains of a call after the board's part. It is the same on every rank, but for a gatherv.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rest {
     Nothing,
     /// The data is too long for this script, and the caller must move it.
-    Everything,
+    Messages,
 }
 
 pub type Verdict = Result<Rest, Mismatch>;
@@ -38,6 +38,12 @@ pub trait Script {
         1
     }
 
+    /// The most that this rank writes in a step. More than a cell means that it writes nothing.
+    #[inline(always)]
+    fn room(&self, _board: &impl Board) -> usize {
+        self.note()
+    }
+
     /// With [`Flow::AllToAll`], how many steps a rank writes ahead of its reading. `write` may read
     /// the cells of that many steps before its own.
     fn lead(&self, board: &impl Board) -> usize {
@@ -51,6 +57,12 @@ pub trait Script {
     fn keep(&self, _board: &impl Board, _index: usize) {}
 
     fn read(&self, _board: &impl Board, _index: usize, _step: u64) {}
+
+    /// What a rank that has written for a root has left to do.
+    #[inline(always)]
+    fn rest_of_writer(&self, _board: &impl Board) -> Rest {
+        Rest::Nothing
+    }
 
     /// The reading of a call that has only one step.
     #[inline(always)]

@@ -1,16 +1,18 @@
 //! Playing a script: the waiting, and the reuse of cells.
 //!
-//! - A rank writes its cell of step `s` only once every other rank has finished `s - depth`.
+//! - A rank writes its flag of step `s` only once every other rank has finished `s - flags`. That
+//!   frees the cell too, except on a crowded board, where the [`Shelf`] finds one.
 //! - A rank finishes all of a call's steps before it returns. So its flag on a call's first step
 //!   proves that it finished all earlier ones, and steps that everyone publishes need no `finished`.
 //! - Where several ranks write, none takes a second step before it has seen that all agree on the
 //!   length. A call on which they disagree therefore takes exactly one step on every rank.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::ops::Range;
 use std::task::Poll;
 
+use super::shelf::Shelf;
 use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, others};
 
 /// Steps that a rank with its own core writes ahead of its reading: enough to absorb jitter.
@@ -23,6 +25,7 @@ pub struct Steps {
     taken: Cell<u64>,
     /// Every other rank is known to have finished this step.
     finished: Cell<u64>,
+    shelf: RefCell<Shelf>,
 }
 
 /// A way to wait on the stack.
@@ -31,11 +34,12 @@ pub trait Wait {
 }
 
 /// The most steps that a script may write ahead. With less than half the depth, the flags that a
-/// rank has seen prove that its next cell is free.
+/// rank has seen prove that its next cell is free. A crowded board's steps are long, and more of
+/// them would only push each other out of the cache.
 #[inline]
 pub(super) fn lead(board: &impl Board) -> usize {
     let most = ((board.depth() - 1) / 2).max(1) as usize;
-    if board.crowded() { most } else { most.min(LEAD) }
+    if board.crowded() { 1 } else { most.min(LEAD) }
 }
 
 #[inline(always)]
@@ -52,6 +56,7 @@ fn roll_call(
     step: u64,
     expected: Option<usize>,
 ) -> impl FnMut() -> Option<Outcome> {
+    #[inline(always)]
     move || {
         while let Range { start: rank, end } = ranks
             && rank < end
@@ -73,8 +78,8 @@ fn flags(board: &impl Board, step: u64, len: usize) -> impl Future<Output = Outc
 }
 
 impl Steps {
-    pub const fn new() -> Self {
-        Self { taken: Cell::new(0), finished: Cell::new(0) }
+    pub fn new() -> Self {
+        Self::default()
     }
 
     pub async fn play(&self, board: &impl Board, script: impl Script) -> Verdict {
@@ -105,9 +110,12 @@ impl Steps {
             return None;
         }
         let step = self.next();
-        if self.may_begin(board, &script, step).is_none() {
+        if let Some(room) = first_room(board, &script)
+            && self.vacancy(board, step, room).is_none()
+        {
             std::hint::cold_path();
-            wait.until(|| self.vacancy(board, step));
+            // A closure that borrowed the script would keep it out of registers.
+            wait.until(move || self.vacancy(board, step, room));
         }
         let outcome = wait.until(self.begin(board, &script, step));
         Some(self.end(board, &script, step, outcome))
@@ -115,10 +123,7 @@ impl Steps {
 
     #[inline(always)]
     fn may_begin(&self, board: &impl Board, script: &impl Script, step: u64) -> Option<()> {
-        match script.flow() {
-            Flow::FromRoot(root) if root != board.rank() => Some(()),
-            _ => self.vacancy(board, step),
-        }
+        first_room(board, script).map_or(Some(()), |room| self.vacancy(board, step, room))
     }
 
     /// Writes a call's first step, and gives the roll call of the ranks that this one reads. A root
@@ -152,7 +157,7 @@ impl Steps {
             self.learn_finished(step - 1);
         }
         let verdict = match script.flow() {
-            Flow::ToRoot(root) if root != me => Ok(Rest::Nothing),
+            Flow::ToRoot(root) if root != me => Ok(script.rest_of_writer(board)),
             _ => script.conclude(board, step),
         };
         self.advance(board, step);
@@ -181,14 +186,32 @@ impl Steps {
         self.finished.set(self.finished.get().max(step));
     }
 
-    /// Whether this rank's cell of `step` may be written.
+    /// Whether this rank may write `len` bytes for `step`.
     #[inline(always)]
-    pub(super) fn vacancy(&self, board: &impl Board, step: u64) -> Option<()> {
-        let is_known = || self.finished.get() + board.depth() >= step;
-        if !is_known() {
+    pub(super) fn vacancy(&self, board: &impl Board, step: u64, len: usize) -> Option<()> {
+        if len > board.flag_bytes() && board.crowded() && len <= board.cell_bytes() {
+            return self.shelve(board, step, len);
+        }
+        if !self.is_flag_free(board, step) {
             self.ask_finished(board);
         }
-        is_known().then_some(())
+        self.is_flag_free(board, step).then_some(())
+    }
+
+    #[inline(always)]
+    fn is_flag_free(&self, board: &impl Board, step: u64) -> bool {
+        self.finished.get() + board.flags() >= step
+    }
+
+    /// The rank itself may yet read what it wrote.
+    #[inline(never)]
+    fn shelve(&self, board: &impl Board, step: u64, len: usize) -> Option<()> {
+        self.ask_finished(board);
+        self.is_flag_free(board, step).then_some(())?;
+        let finished = self.finished.get().min(board.finished(board.rank()));
+        let capacity = board.depth() as usize * board.cell_bytes();
+        board.shelve(step, self.shelf.borrow_mut().reserve(step, len, capacity, finished)?);
+        Some(())
     }
 
     #[inline(never)]
@@ -206,7 +229,7 @@ impl Steps {
     /// Takes the first of several steps, as far as hearing that every rank agrees.
     async fn meet(&self, board: &impl Board, script: &impl Script) -> Outcome {
         let first = self.next();
-        until(|| self.vacancy(board, first)).await;
+        until(|| self.may_begin(board, script, first)).await;
         let _ = self.begin(board, script, first);
         let heard = flags(board, first, script.note()).await;
         heard.map_err(|mismatch| self.give_up(board, script, mismatch))?;
@@ -215,7 +238,7 @@ impl Steps {
     }
 
     async fn write(&self, board: &impl Board, script: &impl Script, index: usize, step: u64) {
-        until(|| self.vacancy(board, step)).await;
+        until(|| self.vacancy(board, step, script.room(board))).await;
         script.write(board, index, step);
         board.publish(step, script.note() as u64);
         script.keep(board, index);
@@ -281,10 +304,10 @@ impl Steps {
     ) -> Outcome {
         let first = self.next();
         if board.rank() == root {
+            self.advance(board, first + count as u64 - 1);
             for (index, step) in (0..count).zip(first..) {
                 self.write(board, script, index, step).await;
             }
-            self.advance(board, first + count as u64 - 1);
             return Ok(());
         }
         for (index, step) in (0..count).zip(first..) {
@@ -297,6 +320,16 @@ impl Steps {
             self.advance(board, step);
         }
         Ok(())
+    }
+}
+
+/// What this rank writes in a call's first step, if it publishes that.
+#[inline(always)]
+fn first_room(board: &impl Board, script: &impl Script) -> Option<usize> {
+    match script.flow() {
+        Flow::FromRoot(root) if root != board.rank() => None,
+        Flow::ToRoot(root) if root == board.rank() => Some(0),
+        _ => Some(script.room(board)),
     }
 }
 

@@ -9,11 +9,11 @@ use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, others, place
 use crate::copy_common;
 
 /// Where a block begins in a cell.
-type Boundary = u16;
+type Boundary = u32;
 
 #[inline(always)]
-fn fits(board: &impl Board, len: usize) -> bool {
-    len <= board.cell_bytes().min(Boundary::MAX.into())
+pub(super) fn fits(board: &impl Board, len: usize) -> bool {
+    len <= board.cell_bytes()
 }
 
 /// Whether the data of some rank did not fit.
@@ -35,11 +35,11 @@ fn abandon(board: &impl Board, step: u64, owners: impl Iterator<Item = usize>) -
             place(board, owner, step, len);
         }
     }
-    Ok(Rest::Everything)
+    Ok(Rest::Messages)
 }
 
 #[inline(always)]
-fn deliver(into: Buffer<'_>, data: Buffer<'_>, rank: usize) -> Outcome {
+pub(super) fn deliver(into: Buffer<'_>, data: Buffer<'_>, rank: usize) -> Outcome {
     copy_common(into, data);
     let (theirs, mine) = (data.len(), into.len());
     if theirs <= mine { Ok(()) } else { Err(Mismatch { rank, theirs, mine }) }
@@ -120,7 +120,7 @@ impl<'a, S: Fn(usize) -> Buffer<'a>, R: Fn(usize) -> Buffer<'a>> Deal<S, R> {
         let index = board.rank() - usize::from(board.rank() > dealer);
         let table = cell.range(index * size_of::<Boundary>(), size_of_val(&ends));
         Buffer::from_slice(&mut ends).copy_inline_from(table);
-        let [start, end] = ends.map(usize::from);
+        let [start, end] = ends.map(|end| end as usize);
         deliver((self.recv)(dealer), cell.range(start, end - start), dealer)
     }
 }

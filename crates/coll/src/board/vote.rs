@@ -23,6 +23,10 @@ impl Script for Vote<'_> {
         self.len
     }
 
+    fn room(&self, _: &impl Board) -> usize {
+        1
+    }
+
     fn write(&self, board: &impl Board, _: usize, step: u64) {
         post(board, step, Buffer::from_slice(&mut [self.bits.get()]));
     }

@@ -4,7 +4,8 @@ use std::cell::{Cell, OnceCell};
 
 use data::Buffer;
 use verbatim_coll::Board;
-use verbatim_coll::board::{self, Allgatherv, Deal, Outcome, ReduceScatter, Rest, Steps, Verdict};
+use verbatim_coll::board::{self, Allgatherv, Collect, Deal, ReduceScatter};
+use verbatim_coll::board::{Outcome, Rest, Steps, Verdict};
 
 use crate::cases::{Call, Case, Kind, Op, UNIT, read, write};
 use crate::node::{Node, Shape};
@@ -30,6 +31,7 @@ async fn perform(
             board::scan(seat, steps, op, (send, recv), call.kind == Kind::Scan).await
         }
         (Kind::Allgather, true) => steps.play(seat, Allgatherv { send, recv: recvs }).await,
+        (Kind::Gather, true) => steps.play(seat, &Collect::new(send, recvs, *root)).await,
         (Kind::Alltoall, true) => steps.play(seat, Deal::new(seat, sends, recvs, None)).await,
         (Kind::Scatter, true) => {
             steps.play(seat, Deal::new(seat, sends, |_| recv, Some(*root))).await
@@ -70,7 +72,7 @@ async fn play(seat: &impl Board, steps: &Steps, case: &Case) -> Rest {
     let algorithm = async |send: Buffer<'_>, recv: Buffer<'_>| {
         let input = read(send);
         rest.set(perform(seat, steps, &case.call, send, recv).await.unwrap());
-        if rest.get() == Rest::Everything {
+        if rest.get() == Rest::Messages {
             assert!(read(send) == input, "the input is lost in {:?}", case.call);
             write(recv, case.expected(seat.rank()));
         }
@@ -87,7 +89,9 @@ fn run(node: &Node, calls: &[Call]) -> Vec<Case> {
         assert!(board::can_reduce(&seat, UNIT));
         for (case, agreed) in cases.iter().zip(&rests) {
             let (rest, call) = (play(&seat, &steps, case).await, case.call);
-            assert_eq!(rest, *agreed.get_or_init(|| rest), "{call:?}");
+            if call.kind != Kind::Gather {
+                assert_eq!(rest, *agreed.get_or_init(|| rest), "{call:?}");
+            }
             let is_short = 2 * call.size * (call.count * UNIT + 1) <= seat.cell_bytes();
             assert!(rest == Rest::Nothing || !is_short, "{call:?}");
         }
@@ -103,7 +107,7 @@ fn shapes(
         let depth = [8, 2, 3, 16][size % 4];
         [(false, 8), (true, 8), (size % 3 == 0, depth)].map(|(crowded, depth)| Shape {
             size,
-            depth,
+            depth: if crowded { depth.max(3) } else { depth },
             cell_bytes,
             crowded,
         })
@@ -114,7 +118,8 @@ fn shapes(
 fn mixed(size: usize, counts: &[usize], random: &mut fastrand::Rng) -> Vec<Call> {
     let plain = counts.iter().flat_map(|&count| KINDS.map(|kind| Call::new(kind, size, count)));
     let has_v_form = |call: &Call| {
-        matches!(call.kind, Kind::Scatter | Kind::Allgather | Kind::Alltoall | Kind::ReduceScatter)
+        use Kind::*;
+        matches!(call.kind, Gather | Scatter | Allgather | Alltoall | ReduceScatter)
     };
     let uneven = plain.clone().filter(has_v_form).map(|call| Call { uneven: true, ..call });
     let mut calls: Vec<Call> = plain
@@ -155,6 +160,9 @@ fn reductions_that_go_round_the_cells_many_times() {
 #[test]
 fn rounding_is_the_same_on_every_rank_and_schedule() {
     for (shape, count) in shapes([2, 7], 4096).flat_map(|shape| [(shape, 3), (shape, 1001)]) {
+        let call = Call { op: Op::FloatSum, ..Call::new(Kind::Scan, shape.size, 30) };
+        let outputs = [1, 2].map(|seed| run(&Node::new(seed, shape), &[call])[0].outputs.take());
+        assert_eq!(outputs[0], outputs[1], "{shape:?}");
         let call = Call { op: Op::FloatSum, ..Call::new(Kind::Allreduce, shape.size, count) };
         let outputs =
             [1, 2].map(|seed| run(&Node::new(seed, shape), &[call])[0].outputs.take()).concat();
@@ -189,6 +197,19 @@ fn a_root_runs_ahead_by_the_depth() {
         }
     });
     assert_eq!(node.finished_reads.get(), 0);
+}
+
+#[test]
+fn on_a_crowded_board_short_data_runs_further_ahead_than_cells_would() {
+    let node = Node::new(5, Shape { size: 3, depth: 3, cell_bytes: 512, crowded: true });
+    let case = Case::new(Call { root: 0, ..Call::new(Kind::Bcast, 3, 128 / UNIT) });
+    node.schedule.run(1, async |me| {
+        let (seat, steps) = (node.seat(me), Steps::new());
+        for _ in 0..seat.flags() {
+            play(&seat, &steps, &case).await;
+        }
+        assert_eq!(steps.next(), 10);
+    });
 }
 
 #[test]

@@ -41,8 +41,15 @@ pub fn free_board(comm: &Comm) -> Option<BoardTurn<'_>> {
 
 impl Wait for Mpi {
     #[inline(always)]
-    fn until<T>(&self, ready: impl FnMut() -> Option<T>) -> T {
-        self.wait(ready)
+    fn until<T>(&self, mut ready: impl FnMut() -> Option<T>) -> T {
+        #[inline(never)]
+        fn at_length<T>(mpi: &Mpi, ready: impl FnMut() -> Option<T>) -> T {
+            mpi.wait(ready)
+        }
+        match self.engine().glance(&mut ready) {
+            Some(value) => value,
+            None => at_length(self, ready),
+        }
     }
 }
 
@@ -58,7 +65,7 @@ impl NodeBoard {
         let calls = &comm.channel.collectives.calls;
         let number = calls.next();
         let verdict = self.steps.play_at_once(self, script, mpi);
-        if matches!(verdict, None | Some(Ok(Rest::Everything))) {
+        if matches!(verdict, None | Some(Ok(Rest::Messages))) {
             calls.0.set(number.0);
         }
         verdict
@@ -122,12 +129,26 @@ impl coll::Board for NodeBoard {
 
     #[inline(always)]
     fn depth(&self) -> u64 {
-        Board::DEPTH
+        self.cells.shape().depth as u64
+    }
+
+    #[inline(always)]
+    fn flags(&self) -> u64 {
+        self.cells.shape().flags as u64
+    }
+
+    #[inline(always)]
+    fn flag_bytes(&self) -> usize {
+        Board::INLINE_BYTES
+    }
+
+    fn shelve(&self, step: u64, offset: usize) {
+        self.cells.shelve(step, offset);
     }
 
     #[inline(always)]
     fn cell_bytes(&self) -> usize {
-        Board::CELL_BYTES
+        self.cells.shape().cell_bytes
     }
 
     #[inline(always)]
@@ -158,6 +179,16 @@ impl coll::Board for NodeBoard {
     #[inline(always)]
     fn published(&self, owner: usize, step: u64) -> Option<u64> {
         self.cells.published(owner, step)
+    }
+
+    #[inline(always)]
+    fn amend(&self, step: u64) {
+        self.cells.amend(step);
+    }
+
+    #[inline(always)]
+    fn is_amended(&self, owner: usize, step: u64) -> bool {
+        self.cells.is_amended(owner, step)
     }
 
     #[inline(always)]

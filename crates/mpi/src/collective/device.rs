@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 
-use coll::{board, message};
+use coll::{Board, board, message};
 use data::{Basic, Buffer, Kernel, Operation};
 
 use super::disagreement;
@@ -18,8 +18,6 @@ use crate::operation::Reduction;
 
 /// Below this a call is one or two copies on a board.
 const LONG_BYTES: usize = 64 << 10;
-// A shortcut holds no vote, and takes only calls that fit a cell.
-const _: () = assert!(LONG_BYTES > engine::Board::CELL_BYTES);
 /// Between the votes of a communicator without CUDA.
 const BOARD_STEPS: u64 = 256;
 const CALLS_ACROSS_NODES: u64 = 64;
@@ -62,7 +60,8 @@ pub(super) async fn off_board(
     by_messages: impl AsyncFnOnce(),
 ) -> bool {
     let (ballot, now) = (&turn.ballot, turn.steps().next());
-    if now < ballot.due.get() {
+    // A shortcut holds no vote, and takes only calls that fit a cell.
+    if now < ballot.due.get() || len <= turn.cell_bytes() {
         return false;
     }
     let bits = Cell::new(own_vote(buffers));

@@ -137,7 +137,7 @@ fn report(call: &Call<'_>, outcome: Outcome) {
 #[inline(always)]
 fn is_settled(call: &Call<'_>, verdict: Verdict) -> bool {
     report(call, verdict.map(drop));
-    verdict != Ok(Rest::Everything)
+    verdict != Ok(Rest::Messages)
 }
 
 #[cold]

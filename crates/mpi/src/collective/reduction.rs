@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use coll::message::inter;
-use coll::{Reduce, board, message};
+use coll::{Board, Reduce, board, message};
 use data::Buffer;
 
 use super::blocks::{beyond_memory, check_counts, check_repeated};
@@ -146,7 +146,7 @@ pub(super) fn reduce_scatter(
         }
         let script = board::ReduceScatter { op, send, recv, offset: offset(me) };
         if let Some(turn) = call.board().await {
-            let is_long = send.len() > engine::Board::CELL_BYTES;
+            let is_long = send.len() > turn.cell_bytes();
             if is_even && is_long && board::can_reduce(&*turn, op.unit()) {
                 return blocks_on_board(call, turn, &operands).await;
             }

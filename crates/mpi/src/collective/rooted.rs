@@ -72,7 +72,15 @@ pub(super) fn gather(
             _ => recv.of(root),
         };
         let Some(recv) = recv.even() else {
-            return message::gatherv(&link, send, blocks, root).await;
+            let Some(turn) = call.board().await else {
+                return message::gatherv(&link, send, blocks, root).await;
+            };
+            let collect = board::Collect::new(send, blocks, root);
+            if !is_settled(call, turn.play(&collect).await) {
+                drop(turn);
+                report(call, collect.finish(&link).await);
+            }
+            return;
         };
         match call.board().await {
             Some(turn) => {

@@ -11,7 +11,7 @@ use coll::{Board, message};
 use data::{Buffer, Kernel};
 
 use super::blocks::PlainBlocks;
-use super::{Shape, UserBlocks, check_distinct, disagreement};
+use super::{Shape, UserBlocks, check_distinct, disagreement, report};
 use crate::call::{self, Call, NodeBoard};
 use crate::comm::Comm;
 use crate::operation::Op;
@@ -72,9 +72,22 @@ impl Shortcut<'_> {
 
     #[inline(always)]
     fn gather(self, send: UserBuffer, recv: UserBlocks, root: Integer) -> Taken {
-        let (root, Shape::Even) = (self.rank(root)?, recv.shape) else { return None };
+        let (root, Shape::Even) = (self.rank(root)?, recv.shape) else {
+            return self.gatherv(send, &recv, self.rank(root)?);
+        };
         let (send, recv) = self.one_and_all(send, recv, root == self.board.rank())?;
         self.play(board::Gather::new(self.board, send, recv, Some(root)))
+    }
+
+    #[inline(never)]
+    fn gatherv(self, send: UserBuffer, recv: &UserBlocks, root: usize) -> Taken {
+        let (send, mut recvs) = (send.plain(self.mpi, 0)?, PlainBlocks::new());
+        if root == self.board.rank() {
+            recv.plain_each(self.mpi, self.board.size(), &mut recvs)?;
+            self.require_own(send, recvs[root], recvs[0])?;
+        }
+        let collect = board::Collect::new(send, |rank: usize| recvs[rank], root);
+        self.play_or(&collect, async |call| report(call, collect.finish(&call.link()).await))
     }
 
     #[inline(always)]
@@ -215,7 +228,7 @@ impl Shortcut<'_> {
         }
         Some(match self.board.play_at_once(self.mpi, self.comm, script)? {
             Ok(Rest::Nothing) => Ok(()),
-            Ok(Rest::Everything) => finish(self, by_messages),
+            Ok(Rest::Messages) => finish(self, by_messages),
             Err(mismatch) => Err(disagreement(mismatch)),
         })
     }

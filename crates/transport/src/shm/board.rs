@@ -1,8 +1,8 @@
 //! Flags and cells for collectives within a node.
 //!
 //! Each rank has a small pool of boards. A communicator leases one from every member; only its
-//! owner writes to it, except for a relay's cells. Peers may still be reading when the owner is done, so a board is used again
-//! only after every member has signed off from it.
+//! owner writes to it, except for a relay's cells. Peers may still be reading when the owner is done,
+//! so a board is used again only after every member has signed off from it.
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -10,35 +10,68 @@ use std::mem::MaybeUninit;
 use data::Buffer;
 use proto::Peer;
 
+use super::queue::Byte;
+use super::segment::Notices;
 use super::trays::{TRAY_BYTES, Tray};
 use super::{Shm, Sleep, Stores};
-use crate::sync::Apart;
+use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::atomic::{AtomicU64, AtomicUsize};
 
-pub(super) const DEPTH: usize = 16;
-const CELL_BYTES: usize = TRAY_BYTES;
 const INLINE_BYTES: usize = 48;
 /// The label of a parcel whose writer had no tray, and used its cell.
 const NO_TRAY: u32 = u32::MAX;
+/// In a note. No length has this bit.
+const AMENDED: u64 = 1 << 63;
 
-/// One cache line: `| step | note | data if it fits here, or a parcel's label |`.
+/// Powers of two.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub flags: usize,
+    pub depth: usize,
+    pub cell_bytes: usize,
+}
+
+impl Shape {
+    pub(super) const ROOMY: Shape = Shape { flags: 16, depth: 16, cell_bytes: TRAY_BYTES };
+    /// Every wait costs a context switch, so a step holds more and a rank may run further ahead.
+    pub(super) const CROWDED: Shape = Shape { flags: 256, depth: 4, cell_bytes: 256 << 10 };
+
+    /// At least a page. Prefetching within one would take a neighbour's lines from it.
+    pub(super) fn lines(self) -> usize {
+        (FIRST_FLAG + self.flags).max(PAGE_LINES)
+    }
+}
+
+/// A board's lines. The two counts are apart, as processors fetch lines in pairs.
+const FINISHED: usize = 0;
+const SIGNED_OFF: usize = 2;
+const FIRST_FLAG: usize = 4;
+const PAGE_LINES: usize = 64;
+
+/// A flag is `| step | note | data if it fits here, or a label that says where it is |`.
 #[repr(C, align(64))]
-struct Flag {
+pub(super) struct Line {
     step: AtomicU64,
     note: AtomicU64,
     inline: UnsafeCell<[MaybeUninit<u8>; INLINE_BYTES]>,
 }
 
-pub(super) type Cell = UnsafeCell<[MaybeUninit<u8>; CELL_BYTES]>;
+#[derive(Clone, Copy)]
+pub(super) struct BoardMemory {
+    finished: &'static AtomicU64,
+    signed_off: &'static AtomicU64,
+    /// Every `stride`th is this board's.
+    flags: &'static [Line],
+    stride: usize,
+    /// Their bytes are a power of two.
+    cells: &'static [Byte],
+}
 
-/// The number of cells is a power of two, and at least `DEPTH`.
-#[repr(C)]
-pub(super) struct BoardMemory<Cells: ?Sized = [Cell]> {
-    finished: Apart<AtomicU64>,
-    signed_off: Apart<AtomicUsize>,
-    flags: [Flag; DEPTH],
-    cells: Cells,
+impl BoardMemory {
+    pub fn new(lines: &'static [Line], stride: usize, cells: &'static [Byte]) -> BoardMemory {
+        let [finished, signed_off] = [FINISHED, SIGNED_OFF].map(|line| &lines[line * stride].step);
+        BoardMemory { finished, signed_off, flags: &lines[FIRST_FLAG * stride..], stride, cells }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,14 +97,14 @@ impl Shm {
             Lease::Free => true,
             Lease::Reserved => false,
             // Pairs with the release in `Board::drop`.
-            Lease::Shared { members } => memory(index).signed_off.0.load(Acquire) == members,
+            Lease::Shared { members } => memory(index).signed_off.load(Acquire) == members as u64,
         })?;
         leases[index] = Lease::Reserved;
         // Peers learn of the board from a message, which orders these stores.
-        let BoardMemory { finished, signed_off, flags, .. } = memory(index);
-        finished.0.store(0, Relaxed);
-        signed_off.0.store(0, Relaxed);
-        flags.iter().for_each(|flag| flag.step.store(0, Relaxed));
+        let (memory, shape) = (memory(index), self.segments.geometry.board_shape());
+        let used = shape.flags.min(memory.finished.swap(0, Relaxed) as usize + 1);
+        memory.signed_off.store(0, Relaxed);
+        (0..used).for_each(|flag| memory.flags[flag * memory.stride].step.store(0, Relaxed));
         Some(BoardId(index as u32))
     }
 
@@ -85,18 +118,19 @@ impl Shm {
             Lease::Shared { members: members.len() };
         let memory = |&(peer, id): &(Peer, BoardId)| self.segments.board(peer, id.0 as usize);
         let others = members.iter().filter(|(peer, _)| *peer != self.me);
-        let own = memory(&members[rank]);
+        let shape = self.segments.geometry.board_shape();
         Board {
             shm: self,
             rank,
             stores: members.iter().map(|_| Stores::default()).collect(),
-            // Ranks that share a core do best on cells that are still in its cache.
-            lap: if self.crowded { DEPTH } else { own.cells.len() },
-            own,
+            shape,
+            is_crowded: self.crowded,
+            own: memory(&members[rank]),
+            shelved: Default::default(),
             packing: Default::default(),
             opened: Default::default(),
             memories: members.iter().map(memory).collect(),
-            others: others.map(|(peer, _)| &self.links[peer.index()]).collect(),
+            others: others.map(|&(peer, _)| (self.links[peer.index()].notices, peer)).collect(),
         }
     }
 }
@@ -107,20 +141,26 @@ pub struct Board<'a> {
     rank: usize,
     /// For what each rank alone reads. This rank's is for what all read.
     stores: Box<[Stores]>,
-    /// The cells in use.
-    lap: usize,
-    own: &'static BoardMemory,
-    /// The label of the parcel that is to be published next.
+    shape: Shape,
+    is_crowded: bool,
+    own: BoardMemory,
+    /// On a crowded board, the step that is to be published next, and its offset among the cells.
+    shelved: std::cell::Cell<(u64, u32)>,
+    /// The label that is to be published next: that offset, or else a parcel's tray.
     packing: std::cell::Cell<Option<u32>>,
     /// The tray that this rank keeps when it has finished the step.
     opened: std::cell::Cell<Option<Tray>>,
-    memories: Box<[&'static BoardMemory]>,
-    others: Box<[&'a super::Link]>,
+    memories: Box<[BoardMemory]>,
+    others: Box<[(&'static Notices, Peer)]>,
 }
 
 impl Board<'_> {
-    pub const DEPTH: u64 = DEPTH as u64;
-    pub const CELL_BYTES: usize = CELL_BYTES;
+    pub const INLINE_BYTES: usize = INLINE_BYTES;
+
+    #[inline(always)]
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
 
     #[inline(always)]
     pub fn rank(&self) -> usize {
@@ -134,20 +174,42 @@ impl Board<'_> {
 
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {
-        self.shm.crowded
+        self.is_crowded
+    }
+
+    pub fn shelve(&self, step: u64, offset: usize) {
+        self.shelved.set((step, offset as u32));
+    }
+
+    #[inline(always)]
+    fn flag(&self, memory: &BoardMemory, step: u64) -> &'static Line {
+        &memory.flags[(step as usize & (self.shape.flags - 1)) * self.own.stride]
     }
 
     #[inline(always)]
     pub fn cell(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
-        assert!(len <= CELL_BYTES);
-        let (memory, step) = (self.memories[owner], step as usize);
         let start = match len {
-            ..=INLINE_BYTES => memory.flags[step % DEPTH].inline.get().cast(),
-            _ => memory.cells[step & (self.lap - 1)].get().cast(),
+            ..=INLINE_BYTES => self.flag(&self.memories[owner], step).inline.get().cast(),
+            _ => self.long_cell(owner, step, len),
         };
         // SAFETY: the cell is this long and always mapped. The flags order its uses; an algorithm
         // that ignored them would get wrong bytes, and nothing here trusts a cell's contents.
         unsafe { Buffer::from_raw_bytes(start, len) }
+    }
+
+    #[inline]
+    fn long_cell(&self, owner: usize, step: u64, len: usize) -> *mut u8 {
+        assert!(len <= self.shape.cell_bytes);
+        let cells = self.memories[owner].cells;
+        let offset = match self.shelved.get() {
+            _ if !self.is_crowded => (step as usize * TRAY_BYTES) & (cells.len() - 1),
+            (next, offset) if next == step && owner == self.rank => {
+                self.packing.set(Some(offset));
+                offset as usize
+            }
+            _ => self.read_label(owner, step) as usize,
+        };
+        Byte::raw_get(cells[offset..][..len].as_ptr()).cast()
     }
 
     #[inline(always)]
@@ -160,23 +222,34 @@ impl Board<'_> {
 
     #[inline]
     fn long_parcel(&self, owner: usize, step: u64, len: usize) -> Buffer<'_> {
-        let (trays, mut label) = (&self.shm.trays, [NO_TRAY]);
-        if owner == self.rank {
-            label[0] = self.packing.get().or_else(|| Some(trays.take()?.0)).unwrap_or(NO_TRAY);
-            self.packing.set(Some(label[0]));
+        let (trays, mut label) = (&self.shm.trays, NO_TRAY);
+        if self.is_crowded {
+            // Its cells are few and warm already.
+        } else if owner == self.rank {
+            label = self.packing.get().or_else(|| Some(trays.take()?.0)).unwrap_or(NO_TRAY);
+            self.packing.set(Some(label));
         } else {
-            Buffer::from_slice(&mut label).copy_inline_from(self.label(owner, step));
-            self.opened.set((label != [NO_TRAY]).then_some(Tray(label[0])));
+            label = self.read_label(owner, step);
+            self.opened.set((label != NO_TRAY).then_some(Tray(label)));
         }
         match label {
-            [NO_TRAY] => self.cell(owner, step, len),
-            [tray] => trays.view(Tray(tray), len),
+            NO_TRAY => self.cell(owner, step, len),
+            tray => trays.view(Tray(tray), len),
         }
     }
 
     #[inline(always)]
+    fn read_label(&self, owner: usize, step: u64) -> u32 {
+        let mut label = [0];
+        Buffer::from_slice(&mut label).copy_inline_from(self.label(owner, step));
+        label[0]
+    }
+
+    #[inline(always)]
     fn label(&self, owner: usize, step: u64) -> Buffer<'_> {
-        self.cell(owner, step, size_of::<u32>())
+        let inline = self.flag(&self.memories[owner], step).inline.get();
+        // SAFETY: as in `cell`.
+        unsafe { Buffer::from_raw_bytes(inline.cast(), size_of::<u32>()) }
     }
 
     #[inline(always)]
@@ -190,8 +263,9 @@ impl Board<'_> {
 
     #[inline(always)]
     pub fn publish(&self, step: u64, note: u64) {
-        let flag = &self.own.flags[step as usize % DEPTH];
+        let flag = self.flag(&self.own, step);
         if let Some(label) = self.packing.take() {
+            self.shelved.take();
             self.label(self.rank, step).copy_inline_from(Buffer::from_slice(&mut [label]));
         }
         flag.note.store(note, Relaxed);
@@ -201,14 +275,26 @@ impl Board<'_> {
 
     #[inline(always)]
     pub fn published(&self, owner: usize, step: u64) -> Option<u64> {
-        let flag = &self.memories[owner].flags[step as usize % DEPTH];
+        let flag = self.flag(&self.memories[owner], step);
         // Pairs with the release in `publish`.
-        (flag.step.load(Acquire) == step).then(|| flag.note.load(Relaxed))
+        (flag.step.load(Acquire) == step).then(|| flag.note.load(Relaxed) & !AMENDED)
     }
 
     #[inline(always)]
     pub fn note(&self, owner: usize, step: u64) -> u64 {
-        self.memories[owner].flags[step as usize % DEPTH].note.load(Relaxed)
+        self.flag(&self.memories[owner], step).note.load(Relaxed) & !AMENDED
+    }
+
+    #[inline(always)]
+    pub fn amend(&self, step: u64) {
+        let note = &self.flag(&self.own, step).note;
+        note.store(note.load(Relaxed) | AMENDED, Release);
+    }
+
+    #[inline(always)]
+    pub fn is_amended(&self, owner: usize, step: u64) -> bool {
+        // Pairs with the release in `amend`.
+        self.flag(&self.memories[owner], step).note.load(Acquire) & AMENDED != 0
     }
 
     #[inline(always)]
@@ -216,21 +302,23 @@ impl Board<'_> {
         if let Some(tray) = self.opened.take() {
             self.shm.trays.keep(tray);
         }
-        self.own.finished.0.store(step, Release);
+        self.own.finished.store(step, Release);
         self.announce();
     }
 
     #[inline(always)]
     pub fn finished(&self, owner: usize) -> u64 {
         // Pairs with the release in `finish`.
-        self.memories[owner].finished.0.load(Acquire)
+        self.memories[owner].finished.load(Acquire)
     }
 
     #[inline(always)]
     fn announce(&self) {
         self.shm.moved.set(true);
-        for link in &self.others {
-            self.shm.wake(link, Sleep::ForFrames);
+        for &(notices, peer) in &self.others {
+            if notices.sleep.load(Relaxed) >= Sleep::ForFrames as u32 {
+                self.shm.wake_peer(peer);
+            }
         }
     }
 }
@@ -238,7 +326,7 @@ impl Board<'_> {
 impl Drop for Board<'_> {
     fn drop(&mut self) {
         for memory in &self.memories {
-            memory.signed_off.0.fetch_add(1, Release);
+            memory.signed_off.fetch_add(1, Release);
         }
     }
 }

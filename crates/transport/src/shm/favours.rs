@@ -8,16 +8,15 @@ use proto::Peer;
 use sys::cross_memory::Direction;
 
 use super::Shm;
+use super::belt::{Belt, spin_until};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicU32;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// Of one request.
-const DESK_BYTES: usize = if cfg!(loom) { 8 } else { 32 << 10 };
-/// Past this, the system call is a small part of cross-memory attach's time.
-const MOST_BYTES: usize = 128 << 10;
-/// About as long as the copy for a full desk.
-const WORKING_SPINS: u32 = if cfg!(loom) { 0 } else { 256 };
+/// Longer data goes by the belt.
+const DESK_BYTES: usize = if cfg!(loom) { 1 } else { 2 << 10 };
+/// Of one request, which keeps the other rank from its own affairs for some tens of microseconds.
+const MOST_BYTES: usize = 1 << 20;
 /// About as long as the system call.
 const PATIENCE_SPINS: u32 = if cfg!(loom) { 1 } else { 64 };
 /// After a request has been taken back, this many are not made.
@@ -32,7 +31,7 @@ const WORKING: u32 = 3;
 #[repr(C)]
 struct Request {
     is_write: bool,
-    len: u16,
+    len: u32,
     address: usize,
     bytes: [u8; DESK_BYTES],
 }
@@ -42,6 +41,7 @@ struct Request {
 pub(super) struct Desk {
     state: AtomicU32,
     request: UnsafeCell<Request>,
+    belt: Belt,
 }
 
 impl Desk {
@@ -51,39 +51,42 @@ impl Desk {
         if self.state.compare_exchange(FREE, HELD, Acquire, Relaxed).is_err() {
             return false;
         }
-        let is_write = matches!(direction, Direction::Write);
+        let (is_write, is_short) =
+            (matches!(direction, Direction::Write), local.len() <= DESK_BYTES);
         self.with_request(|request| {
-            (request.is_write, request.len) = (is_write, local.len() as u16);
+            (request.is_write, request.len) = (is_write, local.len() as u32);
             request.address = address;
-            if is_write {
+            if is_write && is_short {
                 request.data().copy_inline_from(local);
             }
         });
         self.state.store(ASKED, Release);
-        let is_done = self.await_answer();
-        if is_done && !is_write {
-            self.with_request(|request| local.copy_inline_from(request.data()));
+        let is_taken = self.await_taking();
+        if is_taken {
+            match (is_short, is_write) {
+                (true, _) => {}
+                (false, true) => self.belt.load(local),
+                (false, false) => self.belt.unload(local),
+            }
+            // Pairs with the release in `serve`.
+            spin_until(|| self.state.load(Acquire) == HELD);
+            if is_short && !is_write {
+                self.with_request(|request| local.copy_inline_from(request.data()));
+            }
         }
         self.state.store(FREE, Release);
-        is_done
+        is_taken
     }
 
-    fn await_answer(&self) -> bool {
+    /// Says whether the owner has taken the request. If not, it has been withdrawn.
+    fn await_taking(&self) -> bool {
         for _ in 0..PATIENCE_SPINS {
-            // Pairs with the release in `serve`.
-            if self.state.load(Acquire) == HELD {
+            if self.state.load(Relaxed) != ASKED {
                 return true;
             }
             std::hint::spin_loop();
         }
-        if self.state.compare_exchange(ASKED, HELD, Relaxed, Relaxed).is_ok() {
-            return false;
-        }
-        let mut spins = 0..WORKING_SPINS;
-        while self.state.load(Acquire) != HELD {
-            spins.next().map_or_else(crate::sync::yield_now, |_| std::hint::spin_loop());
-        }
-        true
+        self.state.compare_exchange(ASKED, HELD, Relaxed, Relaxed).is_err()
     }
 
     /// Says whether there was a request.
@@ -99,10 +102,12 @@ impl Desk {
         self.with_request(|request| {
             let start = std::ptr::with_exposed_provenance_mut(request.address);
             // SAFETY: the caller's contract.
-            let memory = unsafe { Buffer::from_raw_bytes(start, request.len.into()) };
-            match request.is_write {
-                true => memory.copy_inline_from(request.data()),
-                false => request.data().copy_inline_from(memory),
+            let memory = unsafe { Buffer::from_raw_bytes(start, request.len as usize) };
+            match (memory.len() <= DESK_BYTES, request.is_write) {
+                (true, true) => memory.copy_inline_from(request.data()),
+                (true, false) => request.data().copy_inline_from(memory),
+                (false, true) => self.belt.unload(memory),
+                (false, false) => self.belt.load(memory),
             }
         });
         self.state.store(HELD, Release);
@@ -119,7 +124,7 @@ impl Desk {
 impl Request {
     #[inline(always)]
     fn data(&mut self) -> Buffer<'_> {
-        Buffer::from_slice(&mut self.bytes[..self.len.into()])
+        Buffer::from_slice(&mut self.bytes[..self.len as usize])
     }
 }
 
@@ -139,15 +144,14 @@ impl Shm {
     ) -> bool {
         let link = &self.links[peer.index()];
         let sulk = &link.sulk;
-        if local.len() > MOST_BYTES || self.crowded || link.front.notices.0.sleep.load(Relaxed) != 0
-        {
+        if self.crowded || link.notices.sleep.load(Relaxed) != 0 {
             return false;
         }
         if sulk.replace(sulk.get().saturating_sub(1)) > 0 {
             return false;
         }
-        let is_done = (0..local.len()).step_by(DESK_BYTES).all(|start| {
-            let piece = local.range(start, DESK_BYTES.min(local.len() - start));
+        let is_done = (0..local.len()).step_by(MOST_BYTES).all(|start| {
+            let piece = local.range(start, MOST_BYTES.min(local.len() - start));
             link.front.desk.0.ask(direction, address + start, piece)
         });
         sulk.set(if is_done { 0 } else { SULK });
@@ -157,7 +161,7 @@ impl Shm {
     /// For a rank that has nothing else to do. A favour counts as something that has moved.
     #[inline(always)]
     pub fn do_favour(&self) {
-        let desk = &self.own_front().desk.0;
+        let desk = &self.own_link().front.desk.0;
         // SAFETY: the contract of `ask_favour`.
         if desk.state.load(Relaxed) == ASKED && unsafe { desk.serve() } {
             self.moved.set(true);
@@ -177,14 +181,43 @@ mod models {
     // SAFETY: that the desk may be shared is what the model checks.
     unsafe impl Sync for Shared {}
 
+    fn desk() -> Arc<Shared> {
+        let request =
+            UnsafeCell::new(Request { is_write: false, len: 0, address: 0, bytes: [0; _] });
+        Arc::new(Shared(Desk { state: AtomicU32::new(FREE), request, belt: Belt::new() }))
+    }
+
+    #[test]
+    fn long_data_goes_round_the_belt_both_ways() {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(2);
+        for direction in [Direction::Read, Direction::Write] {
+            model.check(move || {
+                let (desk, mut memory) = (desk(), [1_u8, 2, 3]);
+                let (asked, start) = (desk.clone(), memory.as_mut_ptr().expose_provenance());
+                let asker = thread::spawn(move || {
+                    let mut local = [4_u8, 5, 6];
+                    (asked.0.ask(direction, start, Buffer::from_slice(&mut local)), local)
+                });
+                // SAFETY: the asker names `memory`.
+                let served = unsafe { desk.0.serve() };
+                let (heard, local) = asker.join().unwrap();
+                let expected = match (served, direction) {
+                    (false, _) => [[1, 2, 3], [4, 5, 6]],
+                    (true, Direction::Read) => [[1, 2, 3]; 2],
+                    (true, Direction::Write) => [[4, 5, 6]; 2],
+                };
+                assert_eq!((heard, [memory, local]), (served, expected));
+            });
+        }
+    }
+
     #[test]
     fn a_copy_is_made_exactly_when_its_asker_hears_so() {
         let mut model = loom::model::Builder::new();
         model.preemption_bound = Some(3);
         model.check(|| {
-            let request = Request { is_write: false, len: 0, address: 0, bytes: [0; _] };
-            let desk = Desk { state: AtomicU32::new(FREE), request: UnsafeCell::new(request) };
-            let (desk, mut memory) = (Arc::new(Shared(desk)), [0_u8; 2]);
+            let (desk, mut memory) = (desk(), [0_u8; 2]);
             let start = memory.as_mut_ptr().expose_provenance();
             let askers = [0, 1].map(|index| {
                 let desk = desk.clone();

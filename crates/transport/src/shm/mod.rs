@@ -7,6 +7,7 @@
 //!
 //! Peers are numbered within the node here. The engine translates, unless the node is the whole job.
 
+mod belt;
 mod board;
 mod favours;
 mod guards;
@@ -33,7 +34,7 @@ pub use guards::{Guards, Sharing, Ticket};
 pub use pull::Pulling;
 use queue::{INLINE_BYTES, Position, SoleProducer};
 pub use segment::Geometry;
-use segment::{Front, Queue, Segments};
+use segment::{Front, Notices, Queue, Segments};
 pub use sleep::Sleep;
 use stores::Stores;
 use trays::{TRAY_BYTES, Tray, Trays};
@@ -47,12 +48,12 @@ const RING_NOTICE: Peer = Peer(u32::MAX);
 /// Set in the sender of a frame whose payload is on a tray. The frame holds the tray and the length.
 const ON_TRAY: u32 = 1 << 31;
 
-/// A message goes in about this many frames, so that the two copies overlap.
+/// A message goes in about this many pieces, so that the two copies overlap.
 const PIPELINE_DEPTH: usize = 4;
-const MIN_FRAGMENT: usize = 4 << 10;
-const MAX_FRAGMENT: usize = TRAY_BYTES;
-/// Up to this, a second frame costs more than the overlap saves.
+/// Up to this, a second piece costs more than the overlap saves.
 const UNCUT_BYTES: usize = 8 << 10;
+/// It takes about as long to copy as an offer takes to be answered.
+const HEAD_START_BYTES: usize = 16 << 10;
 
 /// How the other ranks of the node reach a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +97,7 @@ enum Route {
 }
 
 struct Link {
+    notices: &'static Notices,
     front: &'static Front,
     inbox: &'static Queue,
     route: Cell<Route>,
@@ -130,18 +132,18 @@ pub struct Shm {
 }
 
 impl Shm {
-    /// `contacts` has every rank of the node. `crowded` is whether they outnumber its cores.
+    /// `contacts` has every rank of the node.
     pub fn new(
         identity: Newcomer,
         me: Peer,
         contacts: &[Contact],
         memory: BorrowedFd<'_>,
         geometry: Geometry,
-        crowded: bool,
         pulling: Pulling,
     ) -> io::Result<Shm> {
         let segments = Segments::map(memory, geometry)?;
         let links = (0..).map(Peer).zip(contacts).map(|(peer, &contact)| Link {
+            notices: segments.notices(peer),
             front: segments.front(peer),
             inbox: segments.inbox(peer),
             route: Cell::new(Route::Inbox { frames: 0 }),
@@ -161,7 +163,7 @@ impl Shm {
             incoming: (0..=geometry.rings).map(unused).collect(),
             polled: Cell::new(1),
             moved: Cell::new(false),
-            crowded,
+            crowded: geometry.crowded,
             pulling,
             boards: RefCell::new(vec![board::Lease::Free; geometry.boards]),
             trays: Trays::new(segments.trays(), me, returned.collect()),
@@ -337,17 +339,22 @@ impl Shm {
 
     /// Tells the peers that nothing more will be read here.
     pub fn leave(&self) {
-        self.own_front().notices.0.has_left.store(true, Relaxed);
+        self.own_link().notices.has_left.store(true, Relaxed);
     }
 
     pub fn has_left(&self, peer: Peer) -> bool {
-        self.links[peer.index()].front.notices.0.has_left.load(Relaxed)
+        self.links[peer.index()].notices.has_left.load(Relaxed)
     }
 
     #[inline(always)]
-    fn own_front(&self) -> &Front {
-        self.links[self.me.index()].front
+    fn own_link(&self) -> &Link {
+        &self.links[self.me.index()]
     }
+}
+
+#[inline(always)]
+fn piece_bytes(len: usize) -> usize {
+    (len / PIPELINE_DEPTH).next_multiple_of(UNCUT_BYTES).clamp(UNCUT_BYTES, TRAY_BYTES)
 }
 
 impl Wire for Shm {
@@ -355,8 +362,19 @@ impl Wire for Shm {
     fn fragment(&self, _: Peer, len: usize) -> usize {
         match len {
             ..=UNCUT_BYTES => UNCUT_BYTES,
-            _ if self.crowded => MAX_FRAGMENT,
-            _ => (len / PIPELINE_DEPTH).next_multiple_of(MIN_FRAGMENT).min(MAX_FRAGMENT),
+            _ if self.crowded => TRAY_BYTES,
+            _ if len > self.segments.geometry.cache_bytes() => queue::BULK_BYTES,
+            _ => piece_bytes(len),
+        }
+    }
+
+    /// Only on a tray: in a ring it could keep out the frames behind it.
+    fn head_start(&self, to: Peer) -> usize {
+        let is_ring = matches!(self.links[to.index()].route.get(), Route::Ring(_));
+        if is_ring && !self.prefers_pulling() && self.trays.has_one() {
+            HEAD_START_BYTES
+        } else {
+            0
         }
     }
 
@@ -413,10 +431,10 @@ impl Wire for Shm {
 
     #[inline(always)]
     fn is_congested(&self, peer: Peer) -> bool {
-        self.links[peer.index()].front.notices.0.congested.load(Relaxed)
+        self.links[peer.index()].notices.congested.load(Relaxed)
     }
 
     fn set_congested(&self, congested: bool) {
-        self.own_front().notices.0.congested.store(congested, Relaxed);
+        self.own_link().notices.congested.store(congested, Relaxed);
     }
 }

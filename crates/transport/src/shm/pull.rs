@@ -22,6 +22,14 @@ impl Shm {
         (self.pulling != Pulling::Never && is_readable(link)).then_some(link.contact.pid)
     }
 
+    pub(super) fn prefers_pulling(&self) -> bool {
+        match self.pulling {
+            Pulling::Auto => self.crowded,
+            Pulling::Never => false,
+            Pulling::Always => true,
+        }
+    }
+
     pub(super) fn pull_if_better(&self, from: Peer, address: usize, into: Buffer<'_>) -> bool {
         let len = into.len();
         if from == self.me {
@@ -31,12 +39,8 @@ impl Shm {
             return true;
         }
         let link = &self.links[from.index()];
-        let wanted = match self.pulling {
-            Pulling::Auto => self.crowded,
-            Pulling::Never => false,
-            Pulling::Always => true,
-        };
-        let Some(start) = into.contiguous().filter(|_| wanted && is_readable(link)) else {
+        let Some(start) = into.contiguous().filter(|_| self.prefers_pulling() && is_readable(link))
+        else {
             return false;
         };
         // SAFETY: `into` is this long, and is ours to write. After a failure the pipeline

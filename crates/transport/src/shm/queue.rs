@@ -23,6 +23,10 @@ use crate::sync::{Apart, UnsafeCell};
 
 const LINE: usize = 64;
 pub const INLINE_BYTES: usize = 32;
+/// The pieces of a message that outgrows the second-level cache. They keep to the start of the ring,
+/// which leaves the last-level cache to the message.
+pub const BULK_BYTES: usize = 64 << 10;
+const BULK_LAP: usize = 4 * BULK_BYTES;
 /// A producer takes a slot's line this far ahead, so that a burst does not wait for each in turn.
 const PREFETCH_SLOTS: u32 = 8;
 
@@ -288,8 +292,14 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         let mut bytes = start.bytes;
         if len > INLINE_BYTES {
             assert!(len <= self.bytes.len() / 2);
-            let (size, left) = (len.next_multiple_of(LINE), self.bytes.len() - self.offset(bytes));
-            bytes = bytes.wrapping_add((size + if size > left { left } else { 0 }) as u32);
+            let (size, offset) = (len.next_multiple_of(LINE), self.offset(bytes));
+            let lap = if len > BULK_BYTES / 2 { BULK_LAP } else { self.bytes.len() };
+            let skipped = if offset + size > lap.min(self.bytes.len()) {
+                self.bytes.len() - offset
+            } else {
+                0
+            };
+            bytes = bytes.wrapping_add((skipped + size) as u32);
         }
         Position { frames: start.frames.wrapping_add(1), bytes }
     }

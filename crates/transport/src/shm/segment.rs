@@ -1,9 +1,12 @@
-//! The layout of a node's shared memory: one segment for each rank and then all the trays, in one
-//! sparse file. A segment is:
+//! The layout of a node's shared memory, which is one sparse file:
 //!
 //! ```text
-//! | notices | desk | inbox | ring 0 | ring 1 | ... | board 0 | board 1 | ... |
+//! | a segment for each rank | all trays | all notices | all boards' lines |
+//! | desk | inbox | ring 0 | ring 1 | ... | board 0's cells | board 1's cells | ... |
 //! ```
+//!
+//! A collective reads a notice and a line of every rank. On a crowded node those lie side by side,
+//! since each page that it touches is a miss in the TLB after a context switch.
 //!
 //! Zeroed memory is a valid segment, so a peer may write to it before its owner has looked at it.
 
@@ -13,9 +16,9 @@ use std::ptr::NonNull;
 
 use proto::Peer;
 
-use super::board::{self, BoardMemory};
+use super::board::{self, BoardMemory, Line};
 use super::favours::Desk;
-use super::queue;
+use super::queue::{self, Byte};
 use super::trays::{TRAY_BYTES, TrayMemory};
 use crate::sync::Apart;
 use crate::sync::atomic::{AtomicBool, AtomicU32};
@@ -45,7 +48,6 @@ pub struct Notices {
 
 #[repr(C)]
 pub struct Front {
-    pub notices: Apart<Notices>,
     pub rings_claimed: Apart<AtomicU32>,
     pub(super) desk: Apart<Desk>,
     /// A bit for each of the owner's first trays that a peer has given back.
@@ -56,6 +58,8 @@ pub struct Front {
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
     pub ranks: usize,
+    /// Whether they outnumber the cores.
+    pub crowded: bool,
     pub rings: usize,
     pub boards: usize,
     /// The bytes of a second-level cache, as a power of two.
@@ -64,10 +68,29 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn node_bytes(self) -> usize {
-        self.ranks * (self.segment_bytes() + self.trays_per_rank() * TRAY_BYTES)
+        let lines = self.ranks * self.boards * self.board_shape().lines();
+        self.lines_offset() + lines * size_of::<Line>()
     }
 
-    fn cache_bytes(self) -> usize {
+    fn trays_offset(self) -> usize {
+        self.ranks * self.segment_bytes()
+    }
+
+    fn notices_offset(self) -> usize {
+        self.trays_offset() + self.ranks * self.trays_per_rank() * TRAY_BYTES
+    }
+
+    fn lines_offset(self) -> usize {
+        let end = self.notices_offset() + self.ranks * size_of::<Apart<Notices>>();
+        end.next_multiple_of(SEGMENT_ALIGNMENT)
+    }
+
+    pub(super) fn board_shape(self) -> board::Shape {
+        if self.crowded { board::Shape::CROWDED } else { board::Shape::ROOMY }
+    }
+
+    #[inline(always)]
+    pub(super) fn cache_bytes(self) -> usize {
         self.cache.clamp(CACHE_BYTES[0], CACHE_BYTES[1])
     }
 
@@ -94,13 +117,14 @@ impl Geometry {
     }
 
     /// A board's lap is as long as a ring's, and for the same reason.
-    fn board_cells(self) -> usize {
-        (self.ring_bytes() / size_of::<board::Cell>()).max(board::DEPTH)
+    fn board_bytes(self) -> usize {
+        let board::Shape { depth, cell_bytes, .. } = self.board_shape();
+        (depth * cell_bytes).max(if self.crowded { 0 } else { self.ring_bytes() })
     }
 
     fn board_offset(self, board: usize) -> usize {
-        let cells = self.board_cells() * size_of::<board::Cell>();
-        self.ring_offset(self.rings) + board * (size_of::<BoardMemory<()>>() + cells)
+        self.ring_offset(self.rings).next_multiple_of(SEGMENT_ALIGNMENT)
+            + board * self.board_bytes()
     }
 }
 
@@ -135,21 +159,39 @@ impl Segments {
         unsafe { self.queue(owner, self.geometry.ring_offset(ring), self.geometry.ring_bytes()) }
     }
 
-    pub fn board(&self, owner: Peer, board: usize) -> &'static BoardMemory {
-        assert!(board < self.geometry.boards);
-        let start = self.place(owner, self.geometry.board_offset(board));
-        let sized = NonNull::slice_from_raw_parts(start, self.geometry.board_cells());
-        // SAFETY: the geometry puts this board there. The cast keeps the length, as the cells'.
-        unsafe { &*(sized.as_ptr() as *const BoardMemory) }
+    /// A crowded node has the ranks' lines of one step together, and any other those of one rank.
+    pub fn board(&self, owner: Peer, board: usize) -> BoardMemory {
+        let Geometry { ranks, boards, crowded, .. } = self.geometry;
+        assert!(board < boards);
+        let (each, bytes) = (self.geometry.board_shape().lines(), self.geometry.board_bytes());
+        let (first, stride) =
+            if crowded { (owner.index(), ranks) } else { (owner.index() * each, 1) };
+        let cells = self.place(owner, self.geometry.board_offset(board)).cast::<Byte>();
+        // SAFETY: the geometry puts the lines of all boards there, and these cells.
+        let (lines, cells) = unsafe {
+            let lines = self.table(self.geometry.lines_offset(), boards * ranks * each);
+            (lines, NonNull::slice_from_raw_parts(cells, bytes).as_ref())
+        };
+        BoardMemory::new(&lines[board * ranks * each + first..], stride, cells)
+    }
+
+    pub fn notices(&self, owner: Peer) -> &'static Notices {
+        // SAFETY: the geometry puts them there.
+        let all: &[Apart<_>] =
+            unsafe { self.table(self.geometry.notices_offset(), self.geometry.ranks) };
+        &all[owner.index()].0
     }
 
     pub fn trays(&self) -> &'static [TrayMemory] {
         let (ranks, each) = (self.geometry.ranks, self.geometry.trays_per_rank());
-        // SAFETY: the trays follow the last segment, and end the mapping.
-        unsafe {
-            let start = self.start.add(ranks * self.geometry.segment_bytes());
-            NonNull::slice_from_raw_parts(start.cast(), ranks * each).as_ref()
-        }
+        // SAFETY: the geometry puts them there.
+        unsafe { self.table(self.geometry.trays_offset(), ranks * each) }
+    }
+
+    /// The caller knows that so many `T` are at `offset` of the mapping.
+    unsafe fn table<T>(&self, offset: usize, count: usize) -> &'static [T] {
+        // SAFETY: the caller's contract.
+        unsafe { NonNull::slice_from_raw_parts(self.start.add(offset).cast(), count).as_ref() }
     }
 
     /// The caller knows that a queue with this many payload bytes is at `offset` of a segment.
@@ -174,7 +216,8 @@ mod tests {
     #[test]
     fn rings_and_trays_follow_the_cache() {
         let sizes = |ranks, cache_kib: usize| {
-            let geometry = Geometry { ranks, rings: 16, boards: 4, cache: cache_kib << 10 };
+            let geometry =
+                Geometry { ranks, crowded: false, rings: 16, boards: 4, cache: cache_kib << 10 };
             (geometry.ring_bytes() >> 10, geometry.trays_per_rank())
         };
         assert_eq!([sizes(2, 512), sizes(2, 1024)], [(1024, 8), (2048, 16)]);

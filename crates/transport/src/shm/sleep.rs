@@ -34,17 +34,17 @@ pub(super) fn doorbell_name(token: u128) -> String {
 impl Shm {
     /// Asks peers to ring. Look for work once more before sleeping.
     pub fn arm(&self, sleep: Sleep) {
-        self.own_front().notices.0.sleep.store(sleep as u32, Relaxed);
+        self.own_link().notices.sleep.store(sleep as u32, Relaxed);
         fence(SeqCst);
     }
 
     /// False once a peer has rung.
     pub fn is_armed(&self) -> bool {
-        self.own_front().notices.0.sleep.load(Relaxed) != AWAKE
+        self.own_link().notices.sleep.load(Relaxed) != AWAKE
     }
 
     pub fn disarm(&self) {
-        self.own_front().notices.0.sleep.store(AWAKE, Relaxed);
+        self.own_link().notices.sleep.store(AWAKE, Relaxed);
     }
 
     /// What to call, without the engine's lock, to sleep until a ring or for at most `limit`.
@@ -68,6 +68,7 @@ impl Shm {
     }
 
     /// Wakes a peer for which something has changed in memory that the two share.
+    #[inline(never)]
     pub fn wake_peer(&self, peer: Peer) {
         self.wake(&self.links[peer.index()], Sleep::ForFrames);
     }
@@ -75,7 +76,7 @@ impl Shm {
     /// Wakes the peer if it sleeps for `event`.
     #[inline(always)]
     pub(super) fn wake(&self, link: &Link, event: Sleep) {
-        if link.front.notices.0.sleep.load(Relaxed) >= event as u32 {
+        if link.notices.sleep.load(Relaxed) >= event as u32 {
             self.ring(link);
         }
     }
@@ -83,7 +84,7 @@ impl Shm {
     #[cold]
     #[inline(never)]
     fn ring(&self, link: &Link) {
-        if link.front.notices.0.sleep.swap(AWAKE, SeqCst) != AWAKE {
+        if link.notices.sleep.swap(AWAKE, SeqCst) != AWAKE {
             self.identity.doorbell.ring(&doorbell_name(link.contact.token));
         }
     }

@@ -18,6 +18,8 @@ use data::Buffer;
 const TRIAL_BYTES: usize = 4 << 10;
 /// A write this far before the last one has begun a new lap.
 const LAP_GAP: usize = 64 << 10;
+/// A lap that begins sooner than this many bytes after the last trials has none.
+const TRIAL_INTERVAL: usize = 1 << 20;
 /// Streaming must be this much faster for the writer, because it is slower for the reader.
 const STREAMING_HANDICAP: f32 = 1.5;
 /// Trials in a row that it takes to change a settled choice, so that an interrupt does not.
@@ -26,6 +28,8 @@ const CONVICTION: i8 = 2;
 #[derive(Default)]
 pub struct Stores {
     last_address: Cell<usize>,
+    /// The bytes written since the last trials.
+    untried: Cell<usize>,
     /// Set between the two trials.
     ordinary_cost: Cell<Option<Duration>>,
     /// Streaming is chosen while this is positive.
@@ -46,6 +50,7 @@ impl Stores {
     #[inline(never)]
     fn write_long(&self, shared: Buffer<'_>, data: Buffer<'_>) {
         let tried = self.run_trial(shared.range(0, TRIAL_BYTES), data.range(0, TRIAL_BYTES));
+        self.untried.update(|bytes| bytes + data.len());
         let done = if tried { TRIAL_BYTES } else { 0 };
         let [shared, data] = [shared, data].map(|all| all.range(done, data.len() - done));
         if self.votes.get() > 0 { shared.stream_from(data) } else { shared.copy_from(data) }
@@ -54,7 +59,10 @@ impl Stores {
     /// Copies `data` if a trial is due, and says whether one was.
     fn run_trial(&self, shared: Buffer<'_>, data: Buffer<'_>) -> bool {
         let address = shared.first_byte().addr();
-        if self.last_address.replace(address) > address + LAP_GAP {
+        if self.last_address.replace(address) > address + LAP_GAP
+            && self.untried.get() >= TRIAL_INTERVAL
+        {
+            self.untried.set(0);
             self.ordinary_cost.set(Some(cost(|| shared.copy_from(data))));
         } else if let Some(ordinary) = self.ordinary_cost.take() {
             let streaming = cost(|| shared.stream_from(data));

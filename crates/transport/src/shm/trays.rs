@@ -49,6 +49,10 @@ impl Trays {
         top.or_else(|| self.fetch_returned())
     }
 
+    pub fn has_one(&self) -> bool {
+        !self.held.borrow().is_empty()
+    }
+
     #[inline(never)]
     fn fetch_returned(&self) -> Option<Tray> {
         self.misses.set(self.misses.get().wrapping_add(1));
