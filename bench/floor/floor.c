@@ -5,19 +5,23 @@
 //     floor CPU CPU copy BYTES      the first does a memcpy
 //     floor CPU CPU trip BYTES      half of a round trip over a TCP connection on loopback
 //     floor CPU CPU stream BYTES    one of many writes to that connection
+//     floor CPU CPU turns COUNT     so many processes on each yield it until all but one have run again
 #define _GNU_SOURCE
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { BATCHES = 11, PAGE = 4096 };
 
@@ -91,9 +95,29 @@ static void stream(const Side *side) {
     transfer(side, !side->is_first, 1);
 }
 
+// In each step, every process on this CPU has one turn.
+static void turns(const Side *side) {
+    (void)side;
+    for (int step = 0; step < steps; step++)
+        sched_yield();
+}
+
+// It ends with the thread that calls this.
+static void start_yielder(void) {
+    pid_t parent = getpid(), child = fork();
+    need(child >= 0, "floor: fork");
+    if (child > 0)
+        return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (getppid() == parent)
+        for (int step = 0; step < 1000; step++)
+            sched_yield();
+    _exit(0);
+}
+
 static const Floor floors[] = {
-    {"line", line, 2, 4000}, {"copy", copy, 1, 20000}, {"trip", trip, 2, 200},
-    {"stream", stream, 1, 200}, {0},
+    {"line", line, 2, 4000},    {"copy", copy, 1, 20000}, {"trip", trip, 2, 200},
+    {"stream", stream, 1, 200}, {"turns", turns, 1, 100}, {0},
 };
 
 static void connect_sides(Side sides[2]) {
@@ -135,12 +159,15 @@ static void *run(void *argument) {
     need(sched_setaffinity(0, sizeof set, &set) == 0, "floor: sched_setaffinity");
     side->from = touched_buffer();
     side->to = touched_buffer();
+    double share = chosen->batch == turns ? 1 - 1.0 / bytes : 1.0 / chosen->operations;
+    for (size_t count = 1; chosen->batch == turns && count < bytes; count++)
+        start_yielder();
 
     double times[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = microseconds();
         chosen->batch(side);
-        times[batch] = (microseconds() - start) / steps / chosen->operations;
+        times[batch] = (microseconds() - start) / steps * share;
     }
     qsort(times, BATCHES, sizeof *times, ascending);
     if (side->is_first)
@@ -154,7 +181,7 @@ int main(int argc, char **argv) {
     while (argc == 5 && chosen->name && strcmp(chosen->name, argv[3]) != 0)
         chosen++;
     if (argc != 5 || !chosen->name || atoi(argv[1]) == atoi(argv[2])) {
-        fputs("usage: floor CPU OTHER_CPU line|copy|trip|stream BYTES\n", stderr);
+        fputs("usage: floor CPU OTHER_CPU line|copy|trip|stream|turns NUMBER\n", stderr);
         return 2;
     }
     bytes = strtoul(argv[4], NULL, 10);

@@ -32,6 +32,8 @@ pub enum Floor {
     SocketTrip(usize),
     /// One of many writes to a TCP connection.
     SocketStream(usize),
+    /// Of so many processes on a core, all but the one that is running get a turn.
+    Turns(usize),
 }
 
 pub struct Machine {
@@ -104,14 +106,15 @@ impl Machine {
 
     /// The microseconds that it takes just now.
     pub fn measure(&self, floor: Floor) -> Result<f64> {
-        let (name, bytes) = match floor {
+        let (name, number) = match floor {
             Floor::Line => ("line", 0),
             Floor::Copy(bytes) => ("copy", bytes),
             Floor::SocketTrip(bytes) => ("trip", bytes),
             Floor::SocketStream(bytes) => ("stream", bytes),
+            Floor::Turns(count) => ("turns", count),
         };
         let mut program = Command::new(&self.floor_program);
-        program.args(self.cpus.map(|cpu| cpu.to_string())).arg(name).arg(bytes.to_string());
+        program.args(self.cpus.map(|cpu| cpu.to_string())).arg(name).arg(number.to_string());
         Ok(program.capture(TIME_LIMIT)?.success()?.stdout.trim().parse()?)
     }
 }

@@ -12,8 +12,8 @@ const CORE: &str = "2:latency-8B 2:latency-1KiB 2:latency-64KiB 2:latency-4MiB 2
     2:write-all-4KiB 8:barrier 8:allreduce-8B 8:allreduce-1MiB 8:bcast-64KiB 8:alltoall-4KiB \
     tcp:latency-8B tcp:latency-64KiB tcp:latency-4MiB tcp:bandwidth-4MiB tcp:rate-8B";
 
-/// One byte more takes another path: out of the frame's own line, into a second piece, into longer
-/// pieces, and past the eager limit.
+/// One byte more takes another path: out of the frame's own line, into a second piece, into a
+/// third, and past the eager limit.
 const THRESHOLDS: [usize; 4] = [32, 8 * KIB, 16 * KIB, 64 * KIB];
 
 const COLLECTIVES: &str = "bcast gather gatherv scatter scatterv allgather allgatherv alltoall \
@@ -65,9 +65,8 @@ pub fn all() -> Vec<Row> {
     };
     let (pair, tcp) = ((2, Mode::Shared), (2, Mode::Tcp));
     let mut sizes: Vec<_> = (0..=26).map(|power| 1 << power).collect();
-    sizes.extend(THRESHOLDS.into_iter().flat_map(|bytes| [bytes, bytes + 1]));
+    sizes.extend(THRESHOLDS.map(|bytes| bytes + 1));
     sizes.sort_unstable();
-    sizes.dedup();
     add("latency", pair, "latency", &sizes);
     add("rewritten buffers", pair, "fresh", &[8, KIB, 16 * KIB, 64 * KIB, MIB, 4 * MIB]);
     add("one way", pair, "rate", &[8, 64, KIB, 16 * KIB]);
@@ -81,7 +80,6 @@ pub fn all() -> Vec<Row> {
     add("overlap", pair, "overlap-exchange overlap-allreduce", &[16 * KIB, MIB]);
     add("one-sided", pair, "put get", &[8, 64 * KIB, 4 * MIB]);
     add("one-sided", pair, "put-created get-created accumulate", &[8, 64 * KIB]);
-    // A waiting target copies the first itself, and not the second.
     add("one-sided", pair, "put-created get-created", &[4 * KIB, MIB]);
     add("one-sided", pair, "fetch-and-op compare-and-swap", &[0]);
     add("files", pair, "write-all", &[64, 4 * KIB]);
@@ -169,6 +167,7 @@ impl Row {
     pub fn floors(self) -> Vec<Floor> {
         let copy = Floor::Copy(self.bytes);
         match (self.stage.mode, self.pattern) {
+            (Mode::Shared, _) if self.stage.needs_yielding() => self.crowded_floors(),
             _ if !self.is_in_headline() => vec![],
             (Mode::Tcp, "latency") => vec![Floor::SocketTrip(self.bytes)],
             (Mode::Tcp, _) => vec![Floor::SocketStream(self.bytes)],
@@ -176,6 +175,18 @@ impl Row {
             (_, "bandwidth" | "two-way-bandwidth" | "put" | "get") => vec![copy],
             (_, "barrier") => vec![Floor::Line],
             _ => vec![],
+        }
+    }
+
+    /// Each core's share of the blocks is copied once. Where all hear from all, every rank also runs.
+    fn crowded_floors(self) -> Vec<Floor> {
+        let (ranks, is) = (self.stage.ranks, |start| self.pattern.starts_with(start));
+        let is_square = is("allgather") || is("alltoall") || is("reduce-scatter");
+        let copy = Floor::Copy(self.bytes * ranks * if is_square { ranks } else { 1 } / CORES);
+        match is_square || is("allreduce") || is("barrier") {
+            true => vec![copy, Floor::Turns(ranks.div_ceil(CORES))],
+            false if self.bytes >= KIB => vec![copy],
+            false => vec![],
         }
     }
 }

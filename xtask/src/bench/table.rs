@@ -13,7 +13,7 @@ Microseconds for one operation: the median of the rounds, ± half the range of t
 A letter marks the settings that were fastest for that peer on that row.
 An -abi column is Verbatim under that peer's binary, and reliable is with VERBATIM_RELIABLE=on.
 Each has its paired ratio to the verbatim column.
-floor: a cache line between the cores, a memcpy or a raw socket, with = if the best peer is at it.
+floor: a cache line between the cores, a memcpy, a raw socket or context switches, with = if the best peer is at it.
 ratio: Verbatim's median over the best peer's. paired: the median of that ratio round by round.";
 
 pub fn print(mpis: &[Mpi], lines: &[Line<'_>]) {
