@@ -93,7 +93,7 @@ impl<'a> Starter<'a> {
     }
 
     pub fn start_next(&mut self) -> Option<Result<Started, Failure>> {
-        // A rank that is bound to this CPU would hold up the starting of the others.
+        // A rank that is bound to this CPU alone would hold up the starting of the others.
         let here = rustix::thread::sched_getcpu();
         let is_elsewhere = |seat: &Seat| seat.cpus.as_ref().is_none_or(|cpus| *cpus != [here]);
         let seat = self.waiting.remove(self.waiting.iter().position(is_elsewhere).unwrap_or(0))?;

@@ -1,4 +1,5 @@
-//! How the ranks of a file or a window come to one conclusion, so that a call fails on all of them or on none.
+//! How the ranks of a file or a window come to one conclusion, so that a call fails on all of them
+//! or on none.
 
 use coll::{Link, Reduce, message};
 use data::{Basic, Buffer, Kernel, Operation, Plain};

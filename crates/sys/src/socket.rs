@@ -64,7 +64,6 @@ pub fn connect(address: SocketAddr) -> io::Result<TcpStream> {
 pub fn configure(stream: &TcpStream, patience: Duration) -> io::Result<()> {
     let allowed = |time: Duration| time.clamp(Duration::from_secs(1), LONGEST_KEEPALIVE);
     sockopt::set_tcp_nodelay(stream, true)?;
-    avoid_pacing(stream);
     sockopt::set_tcp_keepidle(stream, allowed(patience / 2))?;
     sockopt::set_tcp_keepintvl(stream, allowed(patience / 2 / KEEPALIVE_PROBES))?;
     sockopt::set_tcp_keepcnt(stream, KEEPALIVE_PROBES)?;
@@ -73,7 +72,7 @@ pub fn configure(stream: &TcpStream, patience: Duration) -> io::Result<()> {
 
 /// BBR spaces packets out by the rate that it has seen, which a program that sends in bursts keeps
 /// low. Any other choice of the administrator's stays. Reno is open to every user.
-fn avoid_pacing(stream: &TcpStream) {
+pub fn avoid_pacing(stream: &TcpStream) {
     if sockopt::tcp_congestion(stream).is_ok_and(|name| name.starts_with("bbr")) {
         let set = |name| sockopt::set_tcp_congestion(stream, name);
         let _ = set("cubic").or_else(|_| set("reno"));

@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr;
 
+use rustix::io::Errno;
 use rustix::pipe::{self, PipeFlags, SpliceFlags};
 
 use crate::socket::Span;
@@ -32,7 +33,7 @@ impl Chute {
     }
 
     /// Takes the start of `span`. The kernel reads it until the socket's other end has it, so it
-    /// should not change before. Sandboxes refuse this, and so does memory that has no pages.
+    /// should not change before.
     pub fn load(&mut self, span: Span) -> io::Result<()> {
         let part = libc::iovec { iov_base: span.start.cast(), iov_len: span.len };
         // SAFETY: at a pipe's inlet the kernel only reads the memory, and checks its address.
@@ -50,6 +51,15 @@ impl Chute {
         self.held -= poured;
         Ok(poured)
     }
+}
+
+/// Whether a sandbox, or a lack of the kernel's, is the cause, and not the connection.
+pub fn is_refusal(error: &io::Error) -> bool {
+    use Errno as E;
+    matches!(
+        E::from_io_error(error),
+        Some(E::PERM | E::ACCESS | E::NOSYS | E::INVAL | E::OPNOTSUPP | E::NOMEM)
+    )
 }
 
 /// `splice` has no `MSG_NOSIGNAL`, and raises the signal even if it has written a part.

@@ -87,6 +87,8 @@ settings! {
         "The interfaces at which a host's ranks may be reached over TCP.";
     tcp_timeout_s: usize = "VERBATIM_TCP_TIMEOUT", Count(1..=86_400), "60",
         "How many seconds a host may leave a connection unanswered, and then the calls to replace it.";
+    tcp_keep_bbr: bool = "VERBATIM_TCP_KEEP_BBR", SWITCH, "off",
+        "Whether TCP connections keep BBR where that is the system's congestion control.";
     connect_timeout: usize = "VERBATIM_CONNECT_TIMEOUT", Count(1..=1_000_000_000), "120",
         "How many seconds MPI_Comm_connect waits to be accepted, unless a hint says otherwise.";
     [Process]

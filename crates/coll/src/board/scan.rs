@@ -114,6 +114,7 @@ impl<O: Reduce> Script for Scan<'_, O> {
         let me = board.rank();
         let input = |rank| if rank == me { send } else { place(board, rank, step, send.len()) };
         match me + usize::from(inclusive) {
+            // A copy, since a borrow would keep the script out of registers on the other paths.
             _ if shares_prefix && me > 0 => Scan { ..*self }.extend_prefix(board, step),
             0 => {}
             1 => recv.copy_inline_from(input(0)),

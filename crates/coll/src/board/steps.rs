@@ -294,7 +294,7 @@ impl Steps {
         Ok(())
     }
 
-    /// The root writes up to `depth` steps ahead.
+    /// The root writes as far ahead as there is room.
     async fn one_to_all(
         &self,
         board: &impl Board,

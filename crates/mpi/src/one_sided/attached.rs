@@ -21,29 +21,28 @@ pub(super) fn perform(
     let neighbour = mpi.engine().neighbour(win.comm.channel.peers()[target.rank]);
     let as_favour = |direction, Series { start, len, .. }, local: Buffer<'_>| {
         // SAFETY: the run lies in the member's window.
-        len >= local.len()
-            && neighbour.is_some_and(|(shm, seat)| unsafe {
-                shm.ask_favour(seat, direction, start.cast_unsigned(), local)
-            })
+        neighbour.filter(|_| len >= local.len()).map_or(0, |(shm, seat)| unsafe {
+            shm.ask_favour(seat, direction, start.cast_unsigned(), local)
+        })
     };
-    let is_done = match access.action {
+    let done = match access.action {
         Action::Put => as_favour(Direction::Write, target.series_at(0), access.outgoing),
         Action::Get => as_favour(Direction::Read, target.series_at(0), access.incoming),
-        _ => false,
+        _ => 0,
     };
-    if is_done {
+    if done == access.len {
         return Ok(());
     }
     let is_flat = |view: Buffer<'_>| view.contiguous().is_some();
     let needs_no_stage =
         !access.is_atomic() && is_flat(access.outgoing) && is_flat(access.incoming);
-    for batch in target.batches(access.len, access.unit(), needs_no_stage) {
+    for batch in target.batches(done..access.len, access.unit(), needs_no_stage) {
         let runs = |series: &Series| {
             let len = series.len;
             series.starts().map(move |start| (start.cast_unsigned(), len))
         };
         let copy = |direction, local: Buffer<'_>| {
-            if access.is_atomic() && as_favour(direction, batch.series[0], local) {
+            if access.is_atomic() && as_favour(direction, batch.series[0], local) == local.len() {
                 return Ok(());
             }
             let runs = batch.series.iter().flat_map(runs);

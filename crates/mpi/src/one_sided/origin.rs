@@ -125,7 +125,7 @@ impl Win {
     #[inline(never)]
     pub(super) fn send_access(&self, mpi: &Mpi, target: &Target, access: Access<'_>) {
         let (rank, fetches) = (target.rank, !access.incoming.is_empty());
-        for batch in target.batches(access.len, access.unit(), !access.is_atomic()) {
+        for batch in target.batches(0..access.len, access.unit(), !access.is_atomic()) {
             let Access { action, len, outgoing, incoming } = access.part(&batch.bytes);
             if fetches {
                 // SAFETY: the program leaves its buffer alone until the access is complete.

@@ -82,7 +82,7 @@ impl Target {
             let is_exposed =
                 |batch: Batch| batch.series.into_iter().all(|series| win.exposes(series));
             return match member.route != Route::Mapped
-                || self.batches(self.len(), 1, true).all(is_exposed)
+                || self.batches(0..self.len(), 1, true).all(is_exposed)
             {
                 true => Ok(()),
                 false => Err(unattached(win, self.rank)),
@@ -132,15 +132,15 @@ impl Target {
         Series { start: series.start.wrapping_add_unsigned(self.address), ..series }
     }
 
-    /// The first `len` packed bytes, cut at multiples of `unit`. With `keeps_long_runs`, a run that is
+    /// These packed bytes, cut at multiples of `unit`. With `keeps_long_runs`, a run that is
     /// longer than a batch is one by itself.
     pub(super) fn batches(
         &self,
-        len: usize,
+        bytes: Range<usize>,
         unit: usize,
         keeps_long_runs: bool,
     ) -> impl Iterator<Item = Batch> {
-        let mut position = 0;
+        let Range { start: mut position, end: len } = bytes;
         std::iter::from_fn(move || {
             let (start, mut series) = (position, Vec::new());
             let end = len.min(start + BATCH_BYTES - BATCH_BYTES % unit);

@@ -1,8 +1,8 @@
 //! Finding out that every rank has stalled, at one and the same time.
 //!
 //! A host's lowest rank speaks for it, and asks the others at their hatches. The spokesmen form a tree
-//! under rank 0, and ask each other over the network. A question stays open until its rank has stalled, so a sweep ends
-//! only when each has, and costs next to nothing while one computes.
+//! under rank 0, and ask each other over the network. A question stays open until its rank has
+//! stalled, so a sweep ends only when each has, and costs next to nothing while one computes.
 //!
 //! Let two sweeps in a row give equal answers. Each rank then did nothing between its two, so at
 //! the moment between the sweeps all had stalled. Each has polled since, so nothing was left in

@@ -27,12 +27,17 @@ impl Spares {
 
     pub fn keep(&mut self, used: Scratch) {
         let len = used.view().len();
-        if let Some(spares) = self.by_order.get_mut(order(len))
-            && self.bytes + len <= MOST_BYTES
-        {
-            self.bytes += len;
-            spares.push(used);
+        if order(len) > LONGEST_ORDER {
+            return;
         }
+        // Other lengths make way, or one burst would fill the pool for good.
+        while self.bytes + len > MOST_BYTES {
+            let mut others = self.by_order.iter_mut().enumerate().filter(|it| it.0 != order(len));
+            let Some(evicted) = others.find_map(|(_, spares)| spares.pop()) else { return };
+            self.bytes -= evicted.view().len();
+        }
+        self.bytes += len;
+        self.by_order[order(len)].push(used);
     }
 }
 
@@ -50,5 +55,9 @@ mod tests {
         assert_eq!(spares.bytes, MOST_BYTES);
         assert_eq!(spares.take(4096).view().first_byte(), last_kept);
         assert_eq!(spares.take(100_000).view().len(), 100_000);
+
+        let other = spares.take(1 << LONGEST_ORDER);
+        spares.keep(other);
+        assert_eq!((spares.by_order[LONGEST_ORDER].len(), spares.bytes), (1, MOST_BYTES));
     }
 }

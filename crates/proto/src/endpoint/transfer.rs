@@ -64,7 +64,7 @@ pub(super) struct Transfer {
     interest: Interest,
     pub envelope: Envelope,
     pub len: usize,
-    /// The bytes that have arrived, and how many will. For a send, the first is its head start.
+    /// The bytes that have arrived, and how many will. A send's `received` is what it has sent ahead.
     pub received: usize,
     pub expected: usize,
 }

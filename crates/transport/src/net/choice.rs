@@ -68,6 +68,7 @@ pub struct Candidates {
     /// `None` if TCP was asked for.
     verbs: Option<Result<Newcomer, Refusal>>,
     is_named: bool,
+    keeps_bbr: bool,
     is_checked: bool,
 }
 
@@ -89,6 +90,7 @@ impl Candidates {
             verbs,
             is_named,
             is_checked: settings.reliable,
+            keeps_bbr: settings.tcp_keep_bbr,
         })
     }
 
@@ -116,7 +118,7 @@ impl Candidates {
     }
 
     fn choose_bare(self, cards: &[Vec<u8>]) -> Result<Choice, Error> {
-        let Candidates { roster, listener, verbs, is_named, .. } = self;
+        let Candidates { roster, listener, verbs, is_named, keeps_bbr, .. } = self;
         let decode =
             |(peer, bytes)| Card::decode(bytes).ok_or_else(|| roster.unreadable_card(peer));
         let cards = (0..).map(Peer).zip(cards.iter().map(Vec::as_slice)).map(decode);
@@ -156,7 +158,7 @@ impl Candidates {
             }
             _ => (Some("VERBATIM_NETWORK=tcp".into()), None),
         };
-        let network = Network::Tcp(Tcp::start(&roster, dialer)?);
+        let network = Network::Tcp(Tcp::start(&roster, dialer, keeps_bbr)?);
         Ok(Choice { network, reason, warnings: warning.into_iter().collect() })
     }
 }

@@ -146,7 +146,8 @@ pub struct Board<'a> {
     own: BoardMemory,
     /// On a crowded board, the step that is to be published next, and its offset among the cells.
     shelved: std::cell::Cell<(u64, u32)>,
-    /// The label that is to be published next: that offset, or else a parcel's tray.
+    /// The label that is to be published next: that offset, or else a parcel's tray. Asking for this
+    /// rank's own cell sets it.
     packing: std::cell::Cell<Option<u32>>,
     /// The tray that this rank keeps when it has finished the step.
     opened: std::cell::Cell<Option<Tray>>,
@@ -264,8 +265,8 @@ impl Board<'_> {
     #[inline(always)]
     pub fn publish(&self, step: u64, note: u64) {
         let flag = self.flag(&self.own, step);
+        self.shelved.take();
         if let Some(label) = self.packing.take() {
-            self.shelved.take();
             self.label(self.rank, step).copy_inline_from(Buffer::from_slice(&mut [label]));
         }
         flag.note.store(note, Relaxed);

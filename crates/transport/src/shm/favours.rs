@@ -15,7 +15,7 @@ use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Longer data goes by the belt.
 const DESK_BYTES: usize = if cfg!(loom) { 1 } else { 2 << 10 };
-/// Of one request, which keeps the other rank from its own affairs for some tens of microseconds.
+/// Of one request, during which the other rank attends to nothing else.
 const MOST_BYTES: usize = 1 << 20;
 /// About as long as the system call.
 const PATIENCE_SPINS: u32 = if cfg!(loom) { 1 } else { 64 };
@@ -129,8 +129,8 @@ impl Request {
 }
 
 impl Shm {
-    /// Has the peer copy between `local` and its own memory, if it is ready to, and says whether
-    /// it has. If not, it may have copied a part.
+    /// Has the peer copy between `local` and its own memory, for as long as it is ready to, and says
+    /// how many bytes it has.
     ///
     /// # Safety
     /// The peer has exposed that many bytes at `address` to this rank.
@@ -141,21 +141,21 @@ impl Shm {
         direction: Direction,
         address: usize,
         local: Buffer<'_>,
-    ) -> bool {
+    ) -> usize {
         let link = &self.links[peer.index()];
         let sulk = &link.sulk;
         if self.crowded || link.notices.sleep.load(Relaxed) != 0 {
-            return false;
+            return 0;
         }
         if sulk.replace(sulk.get().saturating_sub(1)) > 0 {
-            return false;
+            return 0;
         }
-        let is_done = (0..local.len()).step_by(MOST_BYTES).all(|start| {
+        let refused = (0..local.len()).step_by(MOST_BYTES).find(|&start| {
             let piece = local.range(start, MOST_BYTES.min(local.len() - start));
-            link.front.desk.0.ask(direction, address + start, piece)
+            !link.front.desk.0.ask(direction, address + start, piece)
         });
-        sulk.set(if is_done { 0 } else { SULK });
-        is_done
+        sulk.set(if refused == Some(0) { SULK } else { 0 });
+        refused.unwrap_or(local.len())
     }
 
     /// For a rank that has nothing else to do. A favour counts as something that has moved.

@@ -17,6 +17,7 @@ use data::Buffer;
 use proto::{Header, Peer, Sent};
 
 use super::stores::Stores;
+use super::trays::TRAY_BYTES;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicU32, AtomicU64};
 use crate::sync::{Apart, UnsafeCell};
@@ -27,6 +28,8 @@ pub const INLINE_BYTES: usize = 32;
 /// which leaves the last-level cache to the message.
 pub const BULK_BYTES: usize = 64 << 10;
 const BULK_LAP: usize = 4 * BULK_BYTES;
+// Both ends tell such a piece by its length, which no other has.
+const _: () = assert!(BULK_BYTES > TRAY_BYTES);
 /// A producer takes a slot's line this far ahead, so that a burst does not wait for each in turn.
 const PREFETCH_SLOTS: u32 = 8;
 
@@ -293,7 +296,7 @@ impl<const SLOTS: usize> Queue<SLOTS> {
         if len > INLINE_BYTES {
             assert!(len <= self.bytes.len() / 2);
             let (size, offset) = (len.next_multiple_of(LINE), self.offset(bytes));
-            let lap = if len > BULK_BYTES / 2 { BULK_LAP } else { self.bytes.len() };
+            let lap = if len > TRAY_BYTES { BULK_LAP } else { self.bytes.len() };
             let skipped = if offset + size > lap.min(self.bytes.len()) {
                 self.bytes.len() - offset
             } else {

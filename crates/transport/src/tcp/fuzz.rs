@@ -37,7 +37,7 @@ fn start() -> Tcp {
     let roster = Rc::new(Roster::new(Peer(0), hosts, vec![0, 0], Secret([1; 32])));
     let listener = Listener::open(&Settings::default(), &roster).unwrap();
     let card = listener.card();
-    Tcp::start(&roster, Dialer::new(listener, &[&card, &card]).unwrap()).unwrap()
+    Tcp::start(&roster, Dialer::new(listener, &[&card, &card]).unwrap(), false).unwrap()
 }
 
 #[test]

@@ -2,10 +2,11 @@
 //! which the kernel needs too.
 
 use std::io;
+use std::net::TcpStream;
 
 use proto::Peer;
-use sys::socket::Span;
-use sys::splice::Chute;
+use sys::socket::{self, Span};
+use sys::splice::{self, Chute};
 
 use super::link::Link;
 use super::{Tcp, count};
@@ -36,17 +37,26 @@ impl Lender {
         }
     }
 
-    /// The chute, if it can hold the start of `rest`.
-    fn loaded(&mut self, peer: Peer, rest: Span) -> Option<&mut Chute> {
+    /// Gives the socket what it takes of `rest`. `None`, and it has had nothing, if that must be copied.
+    fn pour(&mut self, peer: Peer, stream: &TcpStream, rest: Span) -> Option<io::Result<usize>> {
         if let Lender::Closed = self {
             *self = Chute::new().map_or(Lender::Refused, |chute| Lender::Open(chute, peer));
         }
         let Lender::Open(chute, last) = self else { return None };
-        if chute.is_empty() {
-            chute.load(rest).ok()?;
-            *last = peer;
+        if !chute.is_empty() && *last != peer {
+            return None;
         }
-        (*last == peer).then_some(chute)
+        *last = peer;
+        let loaded = if chute.is_empty() { chute.load(rest) } else { Ok(()) };
+        match loaded.and_then(|()| chute.pour(stream)) {
+            // It may be memory that has no pages.
+            Err(error) if socket::is_bad_address(&error) => None,
+            Err(error) if splice::is_refusal(&error) => {
+                *self = Lender::Refused;
+                None
+            }
+            poured => Some(poured),
+        }
     }
 }
 
@@ -55,7 +65,7 @@ impl Tcp {
     /// this link is of what remains.
     pub(super) fn lend(&self, link: &Link, rest: Span) -> Option<io::Result<usize>> {
         let (mut lender, stream) = (self.lender.borrow_mut(), link.stream.borrow());
-        let poured = lender.loaded(link.peer, rest)?.pour(stream.as_ref()?);
+        let poured = lender.pour(link.peer, stream.as_ref()?, rest)?;
         let written = self.record_written(poured);
         written.iter().for_each(|bytes| count(&self.counters.lent_bytes, *bytes));
         Some(written)

@@ -62,6 +62,9 @@ impl Link {
 impl Tcp {
     /// Either end may have asked for it, so this one may not have seen the old one break.
     pub(super) fn adopt(&self, peer: Peer, stream: TcpStream) {
+        if !self.keeps_bbr {
+            sys::socket::avoid_pacing(&stream);
+        }
         let is_first = self.link(peer).is_none();
         let link = self.links[peer.index()].get_or_init(|| Box::new(Link::new(peer)));
         self.moved.set(true);

@@ -54,6 +54,7 @@ pub struct Tcp {
     roster: Rc<Roster>,
     dialer: Dialer,
     poller: Poller,
+    keeps_bbr: bool,
     links: Box<[OnceCell<Box<Link>>]>,
     /// Where a frame is put together.
     stage: RefCell<Box<[u8]>>,
@@ -71,7 +72,7 @@ pub struct Tcp {
 }
 
 impl Tcp {
-    pub fn start(roster: &Rc<Roster>, dialer: Dialer) -> Result<Tcp, Error> {
+    pub fn start(roster: &Rc<Roster>, dialer: Dialer, keeps_bbr: bool) -> Result<Tcp, Error> {
         let poller = Poller::new()
             .and_then(|poller| poller.add(&dialer, poll::DIALER).map(|()| poller))
             .map_err(|error| Error::new(format!("cannot watch TCP connections: {error}")))?;
@@ -79,6 +80,7 @@ impl Tcp {
             roster: roster.clone(),
             dialer,
             poller,
+            keeps_bbr,
             links: (0..roster.size()).map(|_| OnceCell::new()).collect(),
             stage: RefCell::new(vec![0; MAX_FRAME].into()),
             spare_buffers: RefCell::default(),

@@ -37,15 +37,17 @@ struct Departure {
 enum Payload {
     /// The first so many bytes.
     Copied(Vec<u8>, usize),
-    /// One run of a user's, and whether the kernel is to borrow it in turn.
-    Lent(Detached, bool),
+    /// One run of a user's.
+    InPlace(Detached),
+    /// The same, and the kernel does not copy it either.
+    Lent(Detached),
 }
 
 impl Payload {
     fn span(&mut self) -> Span {
         match self {
             Payload::Copied(bytes, len) => Span::of(&mut bytes[..*len]),
-            Payload::Lent(data, _) => {
+            Payload::InPlace(data) | Payload::Lent(data) => {
                 Span { start: data.view().first_byte(), len: data.view().len() }
             }
         }
@@ -244,10 +246,8 @@ impl Tcp {
             Some(_) => {
                 // SAFETY: the buffer is lent until its send ends, which is when this is dropped.
                 let run = unsafe { rest.range(0, rest.len().min(MAX_BULK)).detach() };
-                Payload::Lent(
-                    run,
-                    rest.len() > MAX_PAYLOAD && lending::pays(link, data.view().len()),
-                )
+                let pays = lending::pays(link, data.view().len());
+                if pays { Payload::Lent(run) } else { Payload::InPlace(run) }
             }
             None => self.copy(rest.range(0, rest.len().min(MAX_PAYLOAD))),
         };
@@ -273,7 +273,7 @@ impl Tcp {
     fn write_rest(&self, link: &Link, output: &mut Output) -> io::Result<bool> {
         let Some((head, written)) = &mut output.current else { return Ok(true) };
         let payload = &mut output.kept[output.begun - 1].payload;
-        let (lends, payload) = (matches!(payload, Payload::Lent(_, true)), payload.span());
+        let (lends, payload) = (matches!(payload, Payload::Lent(_)), payload.span());
         while *written < Head::BYTES + payload.len {
             let of_payload = written.saturating_sub(Head::BYTES);
             let (head, mut rest) =
@@ -282,7 +282,7 @@ impl Tcp {
             match head.len {
                 0 if lends => lent = self.lend(link, rest),
                 // The head must be copied, and need not be a packet by itself.
-                _ if lends => rest.len = MAX_PAYLOAD / 2,
+                _ if lends => rest.len = rest.len.min(MAX_PAYLOAD / 2),
                 _ => {}
             }
             let is_lent = lent.is_some();
