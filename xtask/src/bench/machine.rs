@@ -40,7 +40,7 @@ pub struct Machine {
     /// A hardware thread of each core.
     pub cpus: [usize; CORES],
     pub model: String,
-    /// Where its host moves the cores about, the rows of two ranks are timed at one distance.
+    /// A host may move the cores about, so the rows of two ranks are timed at one distance.
     pub distance: Option<Distance>,
     floor_program: PathBuf,
 }
@@ -87,7 +87,8 @@ impl Machine {
         Ok(Machine { cpus, model: model()?, distance: None, floor_program })
     }
 
-    /// Finds out whether the cores come at two distances, and if so chooses one.
+    /// Finds the border between the distances that the cores come at. A host that has kept them near
+    /// so far may yet move them.
     pub fn choose_distance(&mut self, is_far: bool) -> Result<()> {
         let mut lines = Vec::new();
         for _ in 0..DISTANCE_SAMPLES {
@@ -95,8 +96,8 @@ impl Machine {
             lines.push(self.measure(Floor::Line)?);
             let border = quantile(&lines, 0.0) * BORDER_OVER_NEAREST;
             let far = lines.iter().filter(|&&line| line > border).count();
+            self.distance = Some(Distance { is_far, border });
             if far.min(lines.len() - far) >= SAMPLES_OF_EACH {
-                self.distance = Some(Distance { is_far, border });
                 return Ok(());
             }
         }

@@ -193,7 +193,7 @@ fn report(options: &Options, machine: &Machine, entries: &[Entry], floors: &Floo
     let [first, second] = machine.cpus;
     println!("\nCPU: {}, numbers {first} and {second}", machine.model);
     if let Some(distance) = machine.distance {
-        println!("The host moves them. Rows of 2 ranks were timed with them {}.", distance.name());
+        println!("Rows of 2 ranks were timed with them {}.", distance.name());
     }
     if let Some(line) = floors.get(&Floor::Line) {
         println!("Cache-line floor, over {} rounds: {}", options.rounds, statistics::range(line));
