@@ -16,7 +16,9 @@ const NO_BOARD: u32 = u32::MAX;
 /// that the rest are left for communicators.
 const PERSISTENT_BOARDS: u32 = 8;
 
-pub struct NodeBoard {
+/// With `IS_PAIR`, the compiler knows that it has two ranks with a core each, and drops the loops.
+#[repr(C)]
+pub struct NodeBoard<const IS_PAIR: bool = false> {
     cells: Board<'static>,
     steps: Steps,
     pub ballot: crate::collective::Ballot,
@@ -53,11 +55,7 @@ impl Wait for Mpi {
     }
 }
 
-impl NodeBoard {
-    pub fn play(&self, script: impl Script) -> impl Future<Output = Verdict> {
-        self.steps.play(self, script)
-    }
-
+impl<const IS_PAIR: bool> NodeBoard<IS_PAIR> {
     /// Plays a blocking call on the stack, if it is of one step. What it leaves is for a call of
     /// the caller's, which then takes this one's number.
     #[inline(always)]
@@ -69,6 +67,20 @@ impl NodeBoard {
             calls.0.set(number.0);
         }
         verdict
+    }
+}
+
+impl NodeBoard {
+    pub fn play(&self, script: impl Script) -> impl Future<Output = Verdict> {
+        self.steps.play(self, script)
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn as_pair(&self) -> Option<&NodeBoard<true>> {
+        let is_pair = self.cells.size() == 2 && !self.cells.is_crowded();
+        // SAFETY: the parameter is no part of the layout, which `repr(C)` fixes.
+        is_pair.then(|| unsafe { &*std::ptr::from_ref(self).cast() })
     }
 
     /// A board for the ranks of `link`: `None` on them all, unless they share a node and each has
@@ -111,20 +123,20 @@ impl Route for NodeBoard {
     }
 }
 
-impl coll::Board for NodeBoard {
+impl<const IS_PAIR: bool> coll::Board for NodeBoard<IS_PAIR> {
     #[inline(always)]
     fn rank(&self) -> usize {
-        self.cells.rank()
+        if IS_PAIR { self.cells.rank() & 1 } else { self.cells.rank() }
     }
 
     #[inline(always)]
     fn size(&self) -> usize {
-        self.cells.size()
+        if IS_PAIR { 2 } else { self.cells.size() }
     }
 
     #[inline(always)]
     fn crowded(&self) -> bool {
-        self.cells.is_crowded()
+        !IS_PAIR && self.cells.is_crowded()
     }
 
     #[inline(always)]

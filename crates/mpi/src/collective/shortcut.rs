@@ -23,7 +23,10 @@ macro_rules! blocking {
         #[inline]
         pub fn $name(mpi: &'static Mpi, $($argument: $type,)* comm: &Rc<Comm>) -> Result<()> {
             if let Some(turn) = call::free_board(comm)
-                && let Some(result) = (Shortcut { mpi, comm, board: &turn }).$name($($argument),*)
+                && let Some(result) = match turn.as_pair() {
+                    Some(board) => Shortcut { mpi, comm, board }.$name($($argument),*),
+                    None => Shortcut { mpi, comm, board: &turn }.$name($($argument),*),
+                }
             {
                 return result;
             }
@@ -53,13 +56,13 @@ type Bytes = Buffer<'static>;
 type Taken = Option<Result<()>>;
 
 #[derive(Clone, Copy)]
-struct Shortcut<'a> {
+struct Shortcut<'a, const IS_PAIR: bool> {
     mpi: &'static Mpi,
     comm: &'a Rc<Comm>,
-    board: &'a NodeBoard,
+    board: &'a NodeBoard<IS_PAIR>,
 }
 
-impl Shortcut<'_> {
+impl<const IS_PAIR: bool> Shortcut<'_, IS_PAIR> {
     #[inline(always)]
     fn barrier(self) -> Taken {
         self.play(board::Meeting(0))
@@ -223,12 +226,16 @@ impl Shortcut<'_> {
     #[inline(always)]
     fn play_or(self, script: impl Script, by_messages: impl AsyncFnOnce(&Call<'_>)) -> Taken {
         #[inline(never)]
-        fn finish(shortcut: Shortcut<'_>, body: impl AsyncFnOnce(&Call<'_>)) -> Result<()> {
-            call::blocking(shortcut.mpi, shortcut.comm, body)
+        fn finish(
+            mpi: &'static Mpi,
+            comm: &Rc<Comm>,
+            body: impl AsyncFnOnce(&Call<'_>),
+        ) -> Result<()> {
+            call::blocking(mpi, comm, body)
         }
         Some(match self.board.play_at_once(self.mpi, self.comm, script)? {
             Ok(Rest::Nothing) => Ok(()),
-            Ok(Rest::Messages) => finish(self, by_messages),
+            Ok(Rest::Messages) => finish(self.mpi, self.comm, by_messages),
             Err(mismatch) => Err(disagreement(mismatch)),
         })
     }

@@ -18,9 +18,13 @@ const DESK_BYTES: usize = if cfg!(loom) { 1 } else { 2 << 10 };
 /// Of one request, during which the other rank attends to nothing else.
 const MOST_BYTES: usize = 1 << 20;
 /// About as long as the system call.
-const PATIENCE_SPINS: u32 = if cfg!(loom) { 1 } else { 64 };
-/// After a request has been taken back, this many are not made.
+const PATIENCE_SPINS: usize = if cfg!(loom) { 1 } else { 64 };
+/// A spin more for so many bytes, which is a small part of cross-memory attach's time for them.
+const BYTES_PER_SPIN: usize = 2 << 10;
+/// After a short request has been taken back, this many are not made.
 const SULK: u8 = 32;
+/// So long a request costs little if it fails. Without it, the peer would fall asleep.
+const LONG_BYTES: usize = 128 << 10;
 
 const FREE: u32 = 0;
 /// The asker has the request to itself.
@@ -61,7 +65,7 @@ impl Desk {
             }
         });
         self.state.store(ASKED, Release);
-        let is_taken = self.await_taking();
+        let is_taken = self.await_taking(PATIENCE_SPINS + local.len() / BYTES_PER_SPIN);
         if is_taken {
             match (is_short, is_write) {
                 (true, _) => {}
@@ -79,8 +83,8 @@ impl Desk {
     }
 
     /// Says whether the owner has taken the request. If not, it has been withdrawn.
-    fn await_taking(&self) -> bool {
-        for _ in 0..PATIENCE_SPINS {
+    fn await_taking(&self, spins: usize) -> bool {
+        for _ in 0..spins {
             if self.state.load(Relaxed) != ASKED {
                 return true;
             }
@@ -143,7 +147,7 @@ impl Shm {
         local: Buffer<'_>,
     ) -> usize {
         let link = &self.links[peer.index()];
-        let sulk = &link.sulk;
+        let (sulk, is_long) = (&link.sulk, local.len() >= LONG_BYTES);
         if self.crowded || link.notices.sleep.load(Relaxed) != 0 {
             return 0;
         }
@@ -154,7 +158,7 @@ impl Shm {
             let piece = local.range(start, MOST_BYTES.min(local.len() - start));
             !link.front.desk.0.ask(direction, address + start, piece)
         });
-        sulk.set(if refused == Some(0) { SULK } else { 0 });
+        sulk.set(if refused == Some(0) && !is_long { SULK } else { 0 });
         refused.unwrap_or(local.len())
     }
 
