@@ -3,6 +3,7 @@
 //     FLIP_EVERY=N     one bit of every Nth read is wrong; the process prints how many were
 //     FLIP_BITS=N      so many bits of the read's first 40 bytes instead
 //     BREAK_EVERY=N    the end of every Nth read is lost, and the connection with it
+//     BREAK_BYTES=N    the same for the read that brings every Nth byte, however long the reads are
 //     NO_SPLICE=1      vmsplice is refused, as in some containers
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,7 +17,7 @@
 
 enum { SMALLEST_BULK_READ = 1024, HEAD_BYTES = 40 };
 
-static unsigned long reads, flips;
+static unsigned long reads, bytes_read, flips;
 
 static size_t draw(size_t bound) {
     static uint64_t state = 1;
@@ -30,6 +31,12 @@ static unsigned long number(const char *name) {
 
 static int is_turn(const char *name) {
     return number(name) && reads % number(name) == 0;
+}
+
+static int passes_mark(size_t length) {
+    unsigned long apart = number("BREAK_BYTES");
+    bytes_read += length;
+    return apart && bytes_read / apart != (bytes_read - length) / apart;
 }
 
 static void flip(const struct iovec *part, size_t offset) {
@@ -49,7 +56,7 @@ static ssize_t spoil(int socket, const struct iovec *parts, ssize_t length) {
         flip(parts, draw(length));
     for (size_t i = 0; is_turn("FLIP_EVERY") && i < number("FLIP_BITS") && length >= HEAD_BYTES; i++)
         flip(parts, (reads + i) % HEAD_BYTES);
-    if (!is_turn("BREAK_EVERY"))
+    if (!passes_mark(length) && !is_turn("BREAK_EVERY"))
         return length;
     // Connecting to no address resets the connection, and drops what has not been read.
     connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));

@@ -46,7 +46,7 @@ fn data_that_is_lent_to_the_kernel_survives_resets_and_refusal() -> Result<()> {
     let subject = Subject::build("lent", "deal.c")?;
     let run = |variables| subject.on_faulty_sockets(3, variables, &[])?.success();
     counted(&run(&[])?, &["tcp_lent_bytes"])?;
-    counted(&run(&[("BREAK_EVERY", "37")])?, &["tcp_lent_bytes", "tcp_reconnections"])?;
+    counted(&run(&[("BREAK_BYTES", "2500000")])?, &["tcp_lent_bytes", "tcp_reconnections"])?;
     let refused = run(&[("NO_SPLICE", "1")])?;
     ensure!(counter(&refused, "tcp_lent_bytes")? == 0, "{refused}");
     Ok(())
