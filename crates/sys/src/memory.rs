@@ -30,3 +30,11 @@ pub fn map(file: impl AsFd) -> io::Result<NonNull<[u8]>> {
     let start = NonNull::new(start.cast()).ok_or(io::ErrorKind::AddrNotAvailable)?;
     Ok(NonNull::slice_from_raw_parts(start, len))
 }
+
+/// Gives shared memory that begins a page all its pages now. Before Linux 5.14 they come as they
+/// are touched.
+pub fn populate<T>(memory: &[T]) {
+    let start = memory.as_ptr().cast_mut().cast();
+    // SAFETY: this advice changes no contents.
+    let _ = unsafe { mm::madvise(start, size_of_val(memory), Advice::LinuxPopulateWrite) };
+}

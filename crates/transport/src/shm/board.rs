@@ -129,6 +129,7 @@ impl Shm {
             shelved: Default::default(),
             packing: Default::default(),
             opened: Default::default(),
+            is_mapped: members.iter().map(|_| self.crowded.into()).collect(),
             memories: members.iter().map(memory).collect(),
             others: others.map(|&(peer, _)| (self.links[peer.index()].notices, peer)).collect(),
         }
@@ -152,6 +153,8 @@ pub struct Board<'a> {
     /// The tray that this rank keeps when it has finished the step.
     opened: std::cell::Cell<Option<Tray>>,
     memories: Box<[BoardMemory]>,
+    /// Whether a member's cells need no `map_cells`. A crowded board keeps to as few as it can.
+    is_mapped: Box<[std::cell::Cell<bool>]>,
     others: Box<[(&'static Notices, Peer)]>,
 }
 
@@ -201,6 +204,9 @@ impl Board<'_> {
     #[inline]
     fn long_cell(&self, owner: usize, step: u64, len: usize) -> *mut u8 {
         assert!(len <= self.shape.cell_bytes);
+        if len >= PAGE_LINES * size_of::<Line>() && !self.is_mapped[owner].get() {
+            self.map_cells(owner);
+        }
         let cells = self.memories[owner].cells;
         let offset = match self.shelved.get() {
             _ if !self.is_crowded => (step as usize * TRAY_BYTES) & (cells.len() - 1),
@@ -211,6 +217,13 @@ impl Board<'_> {
             _ => self.read_label(owner, step) as usize,
         };
         Byte::raw_get(cells[offset..][..len].as_ptr()).cast()
+    }
+
+    /// Steps go round all the cells, so page faults would slow each of the next calls severalfold.
+    #[cold]
+    fn map_cells(&self, owner: usize) {
+        self.is_mapped[owner].set(true);
+        sys::memory::populate(self.memories[owner].cells);
     }
 
     #[inline(always)]
