@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use data::Buffer;
 
-use super::varied::{deliver, fits};
-use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, others, place, post};
+use super::varied::deliver;
+use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits};
 use crate::{Link, copy_common, message};
 
 pub struct Collect<'a, R> {
@@ -53,9 +53,7 @@ impl<'a, R: Fn(usize) -> Buffer<'a>> Script for &Collect<'a, R> {
 
     #[inline(always)]
     fn write(&self, board: &impl Board, _: usize, step: u64) {
-        if fits(board, self.send.len()) {
-            post(board, step, self.send);
-        }
+        post_if_it_fits(board, step, self.send);
     }
 
     #[inline(always)]

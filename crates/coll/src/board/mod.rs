@@ -183,6 +183,18 @@ fn post(board: &impl Board, step: u64, data: Buffer<'_>) {
     board.fill(place(board, board.rank(), step, data.len()), data, None);
 }
 
+#[inline(always)]
+fn fits(board: &impl Board, len: usize) -> bool {
+    len <= board.cell_bytes()
+}
+
+#[inline(always)]
+fn post_if_it_fits(board: &impl Board, step: u64, data: Buffer<'_>) {
+    if fits(board, data.len()) {
+        post(board, step, data);
+    }
+}
+
 /// `reader`'s `len` bytes of a cell in which `owner` has as much for each other rank.
 #[inline(always)]
 fn slot<B: Board>(board: &B, owner: usize, step: u64, len: usize, reader: usize) -> Buffer<'_> {

@@ -8,7 +8,7 @@ use super::movement::deal;
 use super::relay::{Prize, relay};
 use super::steps::lead;
 use super::{Board, Flow, Meeting, Outcome, Pieces, Rest, Script, Steps, Verdict};
-use super::{others, place, post, slot};
+use super::{fits, others, place, post, post_if_it_fits, slot};
 use crate::Reduce;
 
 /// Up to this many bytes of all ranks together, one rank combines them in less time than a second
@@ -232,15 +232,13 @@ impl<O: Reduce> Script for ReduceScatter<'_, O> {
 
     #[inline(always)]
     fn write(&self, board: &impl Board, _: usize, step: u64) {
-        if self.send.len() <= board.cell_bytes() {
-            post(board, step, self.send);
-        }
+        post_if_it_fits(board, step, self.send);
     }
 
     #[inline(always)]
     fn conclude(&self, board: &impl Board, step: u64) -> Verdict {
         let &ReduceScatter { op, send, recv, offset } = self;
-        if send.len() > board.cell_bytes() {
+        if !fits(board, send.len()) {
             return Ok(Rest::Messages);
         }
         let aside = (offset > 0 && send.same_start(recv)).then(|| Scratch::new(recv.len()));

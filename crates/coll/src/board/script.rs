@@ -1,6 +1,6 @@
 //! What a collective does at each step, apart from the waiting, which is for [`super::Steps`].
 
-use super::{Board, Mismatch};
+use super::{Board, Mismatch, fits};
 
 /// Who writes, and who reads.
 #[derive(Clone, Copy)]
@@ -38,10 +38,10 @@ pub trait Script {
         1
     }
 
-    /// The most that this rank writes in a step. More than a cell means that it writes nothing.
+    /// The most that this rank writes in a step. Data that does not fit in a cell is not written.
     #[inline(always)]
-    fn room(&self, _board: &impl Board) -> usize {
-        self.note()
+    fn room(&self, board: &impl Board) -> usize {
+        if fits(board, self.note()) { self.note() } else { 0 }
     }
 
     /// With [`Flow::AllToAll`], how many steps a rank writes ahead of its reading. `write` may read

@@ -78,10 +78,6 @@ fn flags(board: &impl Board, step: u64, len: usize) -> impl Future<Output = Outc
 }
 
 impl Steps {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     pub async fn play(&self, board: &impl Board, script: impl Script) -> Verdict {
         let first = self.next();
         match (script.count(board, script.note()), script.flow()) {
@@ -189,7 +185,7 @@ impl Steps {
     /// Whether this rank may write `len` bytes for `step`.
     #[inline(always)]
     pub(super) fn vacancy(&self, board: &impl Board, step: u64, len: usize) -> Option<()> {
-        if len > board.flag_bytes() && board.crowded() && len <= board.cell_bytes() {
+        if len > board.flag_bytes() && board.crowded() {
             return self.shelve(board, step, len);
         }
         if !self.is_flag_free(board, step) {

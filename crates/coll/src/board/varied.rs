@@ -5,16 +5,11 @@
 
 use data::Buffer;
 
-use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, others, place, post};
+use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits};
 use crate::copy_common;
 
 /// Where a block begins in a cell.
 type Boundary = u32;
-
-#[inline(always)]
-pub(super) fn fits(board: &impl Board, len: usize) -> bool {
-    len <= board.cell_bytes()
-}
 
 /// Whether the data of some rank did not fit.
 #[inline(always)]
@@ -66,9 +61,7 @@ impl<'a, R: Fn(usize) -> Buffer<'a>> Script for Allgatherv<'a, R> {
 
     #[inline(always)]
     fn write(&self, board: &impl Board, _: usize, step: u64) {
-        if fits(board, self.send.len()) {
-            post(board, step, self.send);
-        }
+        post_if_it_fits(board, step, self.send);
     }
 
     #[inline(always)]

@@ -85,7 +85,7 @@ fn run(node: &Node, calls: &[Call]) -> Vec<Case> {
     let cases: Vec<Case> = calls.iter().copied().map(Case::new).collect();
     let rests = vec![OnceCell::new(); calls.len()];
     node.schedule.run(calls[0].size, async |me| {
-        let (seat, steps) = (node.seat(me), Steps::new());
+        let (seat, steps) = (node.seat(me), Steps::default());
         assert!(board::can_reduce(&seat, UNIT));
         for (case, agreed) in cases.iter().zip(&rests) {
             let (rest, call) = (play(&seat, &steps, case).await, case.call);
@@ -175,7 +175,7 @@ fn barriers_hold_everyone_and_read_nothing_but_flags() {
     for shape in shapes(2..=9, 512) {
         let (node, entered) = (Node::new(4, shape), Cell::new(0));
         node.schedule.run(shape.size, async |me| {
-            let (seat, steps) = (node.seat(me), Steps::new());
+            let (seat, steps) = (node.seat(me), Steps::default());
             for round in 1..=40 {
                 entered.update(|entered| entered + 1);
                 assert_eq!(board::barrier(&seat, &steps).await, Ok(()));
@@ -191,7 +191,7 @@ fn a_root_runs_ahead_by_the_depth() {
     let node = Node::new(5, Shape { size: 3, depth: 8, cell_bytes: 512, crowded: false });
     let case = Case::new(Call { root: 0, ..Call::new(Kind::Bcast, 3, 1) });
     node.schedule.run(1, async |me| {
-        let (seat, steps) = (node.seat(me), Steps::new());
+        let (seat, steps) = (node.seat(me), Steps::default());
         for _ in 0..8 {
             play(&seat, &steps, &case).await;
         }
@@ -204,7 +204,7 @@ fn on_a_crowded_board_short_data_runs_further_ahead_than_cells_would() {
     let node = Node::new(5, Shape { size: 3, depth: 3, cell_bytes: 512, crowded: true });
     let case = Case::new(Call { root: 0, ..Call::new(Kind::Bcast, 3, 128 / UNIT) });
     node.schedule.run(1, async |me| {
-        let (seat, steps) = (node.seat(me), Steps::new());
+        let (seat, steps) = (node.seat(me), Steps::default());
         for _ in 0..seat.flags() {
             play(&seat, &steps, &case).await;
         }
@@ -222,7 +222,7 @@ fn ranks_that_disagree_on_the_length_are_told_and_stay_in_step() {
             let (node, reports) = (Node::new(odd as u64, shape), Cell::new(0));
             let next = Case::new(Call::new(Kind::Allreduce, shape.size, 50));
             node.schedule.run(shape.size, async |me| {
-                let (seat, steps) = (node.seat(me), Steps::new());
+                let (seat, steps) = (node.seat(me), Steps::default());
                 let call = Call::new(kind, shape.size, if me == 0 { odd } else { usual });
                 let memory = Case::new(call).buffers(me);
                 let outcome =

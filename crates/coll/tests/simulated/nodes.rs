@@ -39,7 +39,7 @@ fn simulate(
     let boards: Vec<_> = (0..=*places.iter().max().unwrap()).map(board).collect();
     let bytes = Cell::new(0);
     network.run(places.len(), async |me| {
-        let (link, steps) = (network.link(me, 0..places.len()), Steps::new());
+        let (link, steps) = (network.link(me, 0..places.len()), Steps::default());
         let seat = boards[places[me]].as_ref().map(|node| node.seat(placement.place_of(me)));
         let board = seat.as_ref().map(|seat| (seat, &steps));
         rank(me, &Nodes { link: &link, placement: &placement, board }).await;

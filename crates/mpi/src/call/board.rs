@@ -107,7 +107,7 @@ impl NodeBoard {
         }
         let members: Vec<_> = peers().zip(ids.into_iter().map(BoardId)).collect();
         let cells = engine.node().open_board(link.rank(), &members);
-        Some(NodeBoard { cells, steps: Steps::new(), ballot: Default::default() })
+        Some(NodeBoard { cells, steps: Steps::default(), ballot: Default::default() })
     }
 
     #[inline(always)]
