@@ -17,6 +17,8 @@ const SPINS: u32 = 2048;
 pub(crate) const UNPOSTED_SPINS: u32 = 256;
 /// Polls that take about as long as a short collective.
 const GLANCES: u32 = 16;
+/// Yields that a short collective takes of ranks that share cores. Other traffic waits meanwhile.
+const GLANCING_TURNS: u32 = 4;
 /// Yields of a rank that shares its core, before its patience begins to count, and after a ring.
 const TURNS: u32 = 64;
 /// The first nap is short because a ring can be missed just then. Each next one is twice as long.
@@ -68,12 +70,16 @@ impl Engine {
         }
     }
 
-    /// Asks `ready` for a moment, and makes no progress meanwhile, so as to see a change at once.
+    /// Asks `ready` for a moment, and makes no progress meanwhile: it sees a change at once, and
+    /// touches little memory after a context switch.
     #[inline(always)]
     pub fn glance<T>(&self, ready: &mut impl FnMut() -> Option<T>) -> Option<T> {
-        for _ in 0..GLANCES {
+        for glance in 0..GLANCES {
             match ready() {
                 None if !self.is_shy.get() => std::hint::spin_loop(),
+                None if glance < GLANCING_TURNS.min(self.turns()) => {
+                    lock::unlocked(std::thread::yield_now)
+                }
                 outcome => return outcome,
             }
         }
@@ -162,6 +168,7 @@ impl Engine {
         }
     }
 
+    #[inline(always)]
     fn turns(&self) -> u32 {
         if self.is_shy.get() && !self.patience.is_zero() { TURNS } else { 0 }
     }
