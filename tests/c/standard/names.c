@@ -54,6 +54,8 @@ static void datatypes(void) {
     CHECK_STR(type_name(type), "point");
     MPI_Type_free(&type);
     CHECK_STR(type_name(MPI_DATATYPE_NULL), "MPI_DATATYPE_NULL");
+    // A synonym has the name of the type that it stands for.
+    CHECK_STR(type_name(MPI_LONG_LONG), "MPI_LONG_LONG_INT");
     MPI_Type_set_name(MPI_FLOAT, "single");
     CHECK_STR(type_name(MPI_FLOAT), "single");
 }

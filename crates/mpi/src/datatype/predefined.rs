@@ -19,7 +19,7 @@ const PREDEFINED: &[(Basic, &[Handle])] = &[
     (Basic::I8, &[SIGNED_CHAR, INT8_T, INTEGER1]),
     (Basic::I16, &[SHORT, INT16_T, INTEGER2]),
     (Basic::I32, &[INT, INT32_T, INTEGER, INTEGER4]),
-    (Basic::I64, &[LONG_LONG, INT64_T, INTEGER8, AINT, COUNT, OFFSET]),
+    (Basic::I64, &[LONG_LONG_INT, INT64_T, INTEGER8, AINT, COUNT, OFFSET]),
     (Basic::I128, &[INTEGER16]),
     (Basic::U8, &[UNSIGNED_CHAR, UINT8_T]),
     (Basic::U16, &[UNSIGNED_SHORT, UINT16_T]),
