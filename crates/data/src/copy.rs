@@ -67,8 +67,9 @@ pub(crate) unsafe fn bytes(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
-/// From here on `memcpy` uses a string instruction, which takes up to five times as long unless both
-/// sides lie alike in their cache lines. What `malloc` gives and a ring seldom do.
+/// From here on `memcpy` uses a string instruction. On Zen 3 and 4 that takes up to five times as
+/// long unless both sides lie alike in their cache lines, as what `malloc` gives and a ring seldom
+/// do. On Zen 5 it beats a loop however they lie.
 #[inline(never)]
 unsafe fn long(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
@@ -76,6 +77,7 @@ unsafe fn long(from: *const u8, to: *mut u8, len: usize) {
         && distance % LINE != 0
         && distance >= len
         && len <= LONGEST_BY_LINES
+        && is_zen_3_or_4()
         && is_x86_feature_detected!("avx2")
     {
         // SAFETY: the caller's promise; the two do not overlap, and the CPU has the feature.
@@ -83,6 +85,18 @@ unsafe fn long(from: *const u8, to: *mut u8, len: usize) {
     }
     // SAFETY: the caller's promise.
     unsafe { from.copy_to(to, len) }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn is_zen_3_or_4() -> bool {
+    /// In the signature, the extended and the base family. Together these are AMD's 19h.
+    const FAMILY_BITS: u32 = 0x0ff0_0f00;
+    const FAMILY: u32 = 0x00a0_0f00;
+    static IS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let signature = std::arch::x86_64::__cpuid(1).eax;
+        signature & FAMILY_BITS == FAMILY
+    });
+    *IS
 }
 
 /// `len` is at least a line, and the two sides do not overlap.
@@ -248,6 +262,25 @@ unsafe fn runs<D: Direction>(places: impl Iterator<Item = (*mut u8, *mut u8)>, l
             33..=64 => places.for_each(|(from, to)| both_ends::<32>(from, to, len)),
             65..=128 => places.for_each(|(from, to)| both_ends::<64>(from, to, len)),
             _ => places.for_each(|(from, to)| from.copy_to(to, len)),
+        }
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    /// Most processors never take this path.
+    #[test]
+    fn a_copy_by_lines_moves_its_bytes_and_no_others() {
+        assert!(is_x86_feature_detected!("avx2"));
+        let from = Vec::from_iter((0..LONG + 2 * LINE).map(|index| (index % 251 + 1) as u8));
+        for (start, len) in (0..LINE).flat_map(|at| [(at, LONG), (at, LONG + 1), (at, LONG + 63)]) {
+            let (mut to, mut expected) = (vec![0; from.len()], vec![0; from.len()]);
+            expected[start..][..len].copy_from_slice(&from[16..][..len]);
+            // SAFETY: both have `len` bytes from there, and the feature is there.
+            unsafe { by_lines(from[16..].as_ptr(), to[start..].as_mut_ptr(), len) };
+            assert_eq!(to, expected, "{len} bytes to {start}");
         }
     }
 }

@@ -6,7 +6,9 @@ use std::cell::Cell;
 use data::Buffer;
 
 use super::varied::deliver;
-use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits};
+use super::{
+    Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits,
+};
 use crate::{Link, copy_common, message};
 
 pub struct Collect<'a, R> {

@@ -5,7 +5,9 @@
 
 use data::Buffer;
 
-use super::{Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits};
+use super::{
+    Board, Flow, Mismatch, Outcome, Rest, Script, Verdict, fits, others, place, post_if_it_fits,
+};
 use crate::copy_common;
 
 /// Where a block begins in a cell.
