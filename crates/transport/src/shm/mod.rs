@@ -363,7 +363,7 @@ impl Wire for Shm {
         match len {
             ..=UNCUT_BYTES => UNCUT_BYTES,
             _ if self.crowded => TRAY_BYTES,
-            _ if len > self.segments.geometry.cache_bytes() => queue::BULK_BYTES,
+            _ if 2 * len > self.segments.geometry.cache_bytes() => queue::BULK_BYTES,
             _ => piece_bytes(len),
         }
     }

@@ -24,8 +24,8 @@ use crate::sync::{Apart, UnsafeCell};
 
 const LINE: usize = 64;
 pub const INLINE_BYTES: usize = 32;
-/// The pieces of a message that outgrows the second-level cache. They keep to the start of the ring,
-/// which leaves the last-level cache to the message.
+/// The pieces of a message that takes most of the second-level cache, or more. They keep to the
+/// start of the ring, which leaves the caches to the message.
 pub const BULK_BYTES: usize = 64 << 10;
 const BULK_LAP: usize = 4 * BULK_BYTES;
 // Both ends tell such a piece by its length, which no other has.

@@ -36,6 +36,9 @@ const _: () = assert!(CACHE_BYTES[1] / 2 / TRAY_BYTES <= u32::BITS as usize);
 
 /// A segment begins on a page of its own, whatever the page size, so first touch can place it.
 const SEGMENT_ALIGNMENT: usize = 64 << 10;
+/// Long buffers begin at or just after the start of a page. A copy is up to a tenth slower when
+/// both sides do, as the processor then takes its loads for those of bytes that it has just stored.
+const TRAY_SKEW: usize = 3 << 10;
 
 /// What peers read on every send, and the owner seldom writes.
 #[repr(C)]
@@ -73,7 +76,7 @@ impl Geometry {
     }
 
     fn trays_offset(self) -> usize {
-        self.ranks * self.segment_bytes()
+        self.ranks * self.segment_bytes() + TRAY_SKEW
     }
 
     fn notices_offset(self) -> usize {
