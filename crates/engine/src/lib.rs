@@ -252,6 +252,10 @@ impl Engine {
         self.endpoint().is_settled()
     }
 
+    pub fn has_transfers(&self) -> bool {
+        self.endpoint().has_transfers()
+    }
+
     /// Whether a receive in `context` has been released and is not complete.
     pub fn has_orphan_receives(&self, context: Context) -> bool {
         self.endpoint().has_orphan_receives(context)

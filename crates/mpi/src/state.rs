@@ -42,6 +42,7 @@ pub struct Mpi {
     pub(crate) dynamic: crate::dynamic::State,
     pub(crate) errors: errors::Registry,
     pub(crate) membership: membership::Membership,
+    pub(crate) pace: call::Pace,
     pub(crate) reserved: OnceCell<comm::Reserved>,
     pub(crate) tools: tools::Tools,
     pub(crate) server: one_sided::Server,

@@ -48,6 +48,7 @@ impl Wait for Mpi {
         fn at_length<T>(mpi: &Mpi, ready: impl FnMut() -> Option<T>) -> T {
             mpi.wait(ready)
         }
+        super::keep_up(self);
         match self.engine().glance(&mut ready) {
             Some(value) => value,
             None => at_length(self, ready),

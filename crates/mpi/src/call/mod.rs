@@ -5,6 +5,7 @@ mod background;
 mod board;
 mod link;
 mod nodes;
+mod pace;
 mod turns;
 
 use std::cell::{Cell, OnceCell};
@@ -24,6 +25,8 @@ use crate::{Error, Handle, Mpi, Result, Status};
 pub use background::{Background, Outcome, Task, Wakeup};
 pub use board::{BoardTurn, NodeBoard, free_board};
 pub use link::CallLink;
+pub use pace::Pace;
+use pace::keep_up;
 use turns::Turns;
 
 /// What the collectives on one channel share.
@@ -202,6 +205,7 @@ pub fn blocking<T>(
     comm: &Rc<Comm>,
     body: impl AsyncFnOnce(&Call<'_>) -> T,
 ) -> Result<T> {
+    keep_up(mpi);
     let call = Call::new(mpi, comm);
     let mut future = pin!(body(&call));
     call.conclude(mpi.wait(|| poll_once(future.as_mut())))
@@ -227,6 +231,7 @@ pub fn nonblocking(
     comm: &Rc<Comm>,
     body: impl AsyncFnOnce(&Call<'_>) + 'static,
 ) -> Result<Handle> {
+    keep_up(mpi);
     let comm = comm.clone();
     request::spawn_parking(mpi, |wakeup| async move {
         let call = Call::in_background(mpi, &comm, wakeup);
@@ -261,6 +266,7 @@ pub fn persistent(
     let tag = comm.channel.collectives.persistent.next();
     let standing = Rc::new((comm.clone(), Routes::default(), body));
     request::persist(mpi, move |_| {
+        keep_up(mpi);
         let standing = standing.clone();
         Ok(Activity::parking(mpi, |wakeup| async move {
             let (comm, routes, body) = &*standing;

@@ -100,6 +100,11 @@ impl Endpoint {
         !self.has_backlog() && !self.transfers.has_orphans()
     }
 
+    /// Whether a send or a receive has begun and is not yet released.
+    pub fn has_transfers(&self) -> bool {
+        !self.transfers.is_empty()
+    }
+
     /// Whether a receive in `context` has been released and is not complete.
     pub fn has_orphan_receives(&self, context: crate::Context) -> bool {
         self.transfers.has_orphan_receives(context)

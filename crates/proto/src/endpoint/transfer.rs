@@ -107,6 +107,10 @@ impl Transfers {
         self.vacant.last().copied().unwrap_or(TransferId(self.all.len() as u32))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.vacant.len() == self.all.len()
+    }
+
     pub fn get(&self, id: TransferId) -> Option<&Transfer> {
         self.all.get(id.0 as usize).filter(|transfer| !matches!(transfer.stage, Stage::Vacant))
     }
