@@ -273,7 +273,7 @@ mod tests {
     /// Most processors never take this path.
     #[test]
     fn a_copy_by_lines_moves_its_bytes_and_no_others() {
-        assert!(is_x86_feature_detected!("avx2"));
+        assert!(is_x86_feature_detected!("avx2"), "the tests need AVX2");
         let from = Vec::from_iter((0..LONG + 2 * LINE).map(|index| (index % 251 + 1) as u8));
         for (start, len) in (0..LINE).flat_map(|at| [(at, LONG), (at, LONG + 1), (at, LONG + 63)]) {
             let (mut to, mut expected) = (vec![0; from.len()], vec![0; from.len()]);

@@ -47,6 +47,8 @@ const FINISHED: usize = 0;
 const SIGNED_OFF: usize = 2;
 const FIRST_FLAG: usize = 4;
 const PAGE_LINES: usize = 64;
+/// More long cells than a communicator uses that is made for a few calls.
+const STEADY_USE: u64 = 48;
 
 /// A flag is `| step | note | data if it fits here, or a label that says where it is |`.
 #[repr(C, align(64))]
@@ -129,7 +131,7 @@ impl Shm {
             shelved: Default::default(),
             packing: Default::default(),
             opened: Default::default(),
-            is_mapped: members.iter().map(|_| self.crowded.into()).collect(),
+            long_cells: members.iter().map(|_| Default::default()).collect(),
             memories: members.iter().map(memory).collect(),
             others: others.map(|&(peer, _)| (self.links[peer.index()].notices, peer)).collect(),
         }
@@ -153,8 +155,8 @@ pub struct Board<'a> {
     /// The tray that this rank keeps when it has finished the step.
     opened: std::cell::Cell<Option<Tray>>,
     memories: Box<[BoardMemory]>,
-    /// Whether a member's cells need no `map_cells`. A crowded board keeps to as few as it can.
-    is_mapped: Box<[std::cell::Cell<bool>]>,
+    /// How often a page or more of each member's cells has been asked for.
+    long_cells: Box<[std::cell::Cell<u64>]>,
     others: Box<[(&'static Notices, Peer)]>,
 }
 
@@ -204,8 +206,8 @@ impl Board<'_> {
     #[inline]
     fn long_cell(&self, owner: usize, step: u64, len: usize) -> *mut u8 {
         assert!(len <= self.shape.cell_bytes);
-        if len >= PAGE_LINES * size_of::<Line>() && !self.is_mapped[owner].get() {
-            self.map_cells(owner);
+        if len >= PAGE_LINES * size_of::<Line>() && !self.is_crowded {
+            self.count_long_cell(owner);
         }
         let cells = self.memories[owner].cells;
         let offset = match self.shelved.get() {
@@ -219,11 +221,14 @@ impl Board<'_> {
         Byte::raw_get(cells[offset..][..len].as_ptr()).cast()
     }
 
-    /// Steps go round all the cells, so page faults would slow each of the next calls severalfold.
-    #[cold]
-    fn map_cells(&self, owner: usize) {
-        self.is_mapped[owner].set(true);
-        sys::memory::populate(self.memories[owner].cells);
+    /// Steps go round all the cells, so page faults would slow a lap of calls severalfold. Cells that
+    /// are in steady use therefore get their pages at once.
+    #[inline]
+    fn count_long_cell(&self, owner: usize) {
+        let count = &self.long_cells[owner];
+        if count.replace(count.get() + 1) == STEADY_USE {
+            sys::memory::populate(self.memories[owner].cells);
+        }
     }
 
     #[inline(always)]
