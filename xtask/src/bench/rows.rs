@@ -13,8 +13,8 @@ const CORE: &str = "2:latency-8B 2:latency-1KiB 2:latency-64KiB 2:latency-4MiB 2
     tcp:latency-8B tcp:latency-64KiB tcp:latency-4MiB tcp:bandwidth-4MiB tcp:rate-8B";
 
 /// One byte more takes another path: out of the frame's own line, into a second piece, into a
-/// third, and past the eager limit.
-const THRESHOLDS: [usize; 4] = [32, 8 * KIB, 16 * KIB, 64 * KIB];
+/// third, past the eager limit, and past half of a second-level cache of 1 MiB.
+const THRESHOLDS: [usize; 5] = [32, 8 * KIB, 16 * KIB, 64 * KIB, 512 * KIB];
 
 const COLLECTIVES: &str = "bcast gather gatherv scatter scatterv allgather allgatherv alltoall \
     alltoallv alltoallw reduce allreduce reduce-scatter reduce-scatter-block scan exscan";
