@@ -212,6 +212,32 @@ static void the_null_rank_has_one_meaning(void) {
     MPI_Win_free(&win);
 }
 
+// The flag is set only after a send that needs the polling rank's receive to advance.
+static void a_message_advances_while_requests_poll_a_window(void) {
+    int *flag, seen = 0, one = 1;
+    MPI_Win win;
+    MPI_Request message, poll;
+    MPI_Win_allocate(sizeof *flag, sizeof *flag, MPI_INFO_NULL, MPI_COMM_WORLD, &flag, &win);
+    *flag = size == 1;
+    MPI_Win_lock_all(0, win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        MPI_Irecv(NULL, 0, MPI_INT, size > 1 ? 1 : MPI_PROC_NULL, 0, MPI_COMM_WORLD, &message);
+        while (!seen) {
+            MPI_Rget_accumulate(NULL, 0, MPI_INT, &seen, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_NO_OP,
+                                win, &poll);
+            MPI_Wait(&poll, MPI_STATUS_IGNORE);
+        }
+        MPI_Wait(&message, MPI_STATUS_IGNORE);
+    } else if (rank == 1) {
+        sleep_ms(5);
+        MPI_Ssend(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_REPLACE, win);
+    }
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
+
 int main(void) {
     start();
     return_errors();
@@ -219,6 +245,7 @@ int main(void) {
     RUN_ON_WINDOWS(a_get_ends_before_its_lock, LONG_GET);
     RUN(failed_constructors);
     RUN(the_null_rank_has_one_meaning);
+    RUN(a_message_advances_while_requests_poll_a_window);
     // A window that is never freed does not hold up the end.
     MPI_Win forgotten;
     MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &forgotten);

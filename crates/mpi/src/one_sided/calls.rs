@@ -189,6 +189,7 @@ fn with_request(
     win: &Rc<Win>,
     start: impl FnOnce() -> Result<()>,
 ) -> Result<Handle> {
+    win.breathe(mpi);
     mpi.requests.reserve()?;
     let first = target.as_ref().map_or(0, |target| win.traffic.next_number(target.rank));
     start()?;

@@ -92,7 +92,7 @@ impl Win {
     }
 
     #[inline(always)]
-    fn breathe(&self, mpi: &Mpi) {
+    pub(super) fn breathe(&self, mpi: &Mpi) {
         let polls = self.epochs.polls.get().wrapping_add(1);
         self.epochs.polls.set(polls);
         if polls.is_multiple_of(POLLS_PER_PROGRESS) {
