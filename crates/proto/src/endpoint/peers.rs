@@ -60,3 +60,12 @@ impl IndexMut<Peer> for Peers {
         self.own_job.get_mut(peer.index()).unwrap_or_else(|| other(&mut self.others, peer))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// Every rank has one for every other. `docs/scale.md` counts on the figure.
+    #[test]
+    fn a_peer_costs_little() {
+        assert_eq!(size_of::<super::PeerState>(), 112);
+    }
+}
