@@ -170,13 +170,21 @@ static void files(void) {
     CHECK_EQ(MPI_File_close(&file), MPI_SUCCESS);
 }
 
+// A network keeps copies of frames until they are acknowledged, which an answer does.
+static long long settled_heap_bytes(void) {
+    for (int shift = 1; shift < 2 * size; shift++)
+        MPI_Sendrecv(NULL, 0, MPI_INT, (rank + shift) % size, 0, NULL, 0, MPI_INT,
+                     (rank + 2 * size - shift) % size, 0, WORLD, MPI_STATUS_IGNORE);
+    return heap_bytes();
+}
+
 static void check_level(void (*turn)(void)) {
-    long long level = heap_bytes();
+    long long level = settled_heap_bytes();
     int has_rested = false, all_have = false;
     for (int turns = FIRST_TURNS; !all_have; turns *= 2) {
         for (int i = 0; i < turns; i++)
             turn();
-        long long growth = heap_bytes() - level;
+        long long growth = settled_heap_bytes() - level;
         level += growth;
         has_rested |= growth < turns;
         if (!has_rested && turns == MOST_TURNS)
