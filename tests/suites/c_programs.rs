@@ -54,7 +54,9 @@ const LONG_LAUNCHES: &[Launch] = &[
 ];
 
 /// MPICH's default for a large reduce-scatter in place fails its own check for overlapping copies.
+/// Its pieces of a long allgatherv do not agree between ranks whose datatypes differ.
 const MPICH_WORKAROUNDS: Settings = &[
+    ("MPIR_CVAR_ALLGATHERV_PIPELINE_MSG_SIZE", "0"),
     ("MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM", "recursive_doubling"),
     ("MPIR_CVAR_IREDUCE_SCATTER_INTRA_ALGORITHM", "sched_recursive_doubling"),
 ];
