@@ -9,7 +9,7 @@ use xtask::peers::Peer;
 
 use super::Fabric;
 use super::paths::force_rings;
-use super::testbed::{Testbed, connected_by, mpirun};
+use super::testbed::{Testbed, connected_by, mpirun, mpirun_on};
 use crate::benchmarks::imb::check_tables;
 use crate::counters::{counted, silent};
 use crate::job::mentions;
@@ -36,6 +36,11 @@ pub fn c_programs(fabric: Fabric) -> Result<()> {
 fn c_program(bed: &mut Testbed, fabric: Fabric, source: &Path) -> Result<()> {
     let name = source.file_stem().expect("a source has a name").to_string_lossy();
     let mut mpirun = mpirun(fabric, 2);
+    // No node sees what another writes, so ranks that share a file meet at one node's device.
+    if name.starts_with("file_") || name == "no_growth" {
+        mpirun = mpirun_on(fabric, "node0:2", 2);
+        mpirun.env("VERBATIM_SHM", "off");
+    }
     if fabric.connect == "direct" {
         force_rings(&mut mpirun);
     }

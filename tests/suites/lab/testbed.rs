@@ -55,15 +55,14 @@ impl Testbed {
 
 /// Starts `ranks` on each node, over verbs or not at all, and has them print their counters.
 pub fn mpirun(fabric: Fabric, ranks: usize) -> Command {
+    mpirun_on(fabric, &format!("node0:{ranks},node1:{ranks}"), 2 * ranks)
+}
+
+pub fn mpirun_on(fabric: Fabric, hosts: &str, ranks: usize) -> Command {
     let mut mpirun = Command::new("mpirun");
     mpirun.env("VERBATIM_NETWORK", "verbs").env("VERBATIM_VERBS_CONNECT", fabric.connect);
     mpirun.env("VERBATIM_COUNTERS", "on");
-    mpirun.args([
-        "-host",
-        &format!("node0:{ranks},node1:{ranks}"),
-        "-np",
-        &(2 * ranks).to_string(),
-    ]);
+    mpirun.args(["-host", hosts, "-np", &ranks.to_string()]);
     mpirun
 }
 
